@@ -1,0 +1,133 @@
+"""From a source and its partials to something that renders."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from traceback import walk_tb
+from types import MappingProxyType
+from typing import Any
+
+from jinja2 import Template, TemplateSyntaxError, UndefinedError, nodes
+from markupsafe import Markup
+
+from templates_app.languages import jinja, layouts, limits
+from templates_app.languages.escaping import trust
+from templates_app.languages.sandbox import Sandbox
+from templates_app.languages.source import Engine, InvalidTemplate, RenderFailed, Source, refusal
+from templates_app.languages.variables import find_variables
+
+_ROOT = "\0root"
+_PARSERS: dict[Engine, Callable[[str], nodes.Template]] = {Engine.JINJA: jinja.parse}
+# Python's own messages quote the values that they are about, so only the kind of error is passed on.
+_CAUSES: dict[type[Exception], str] = {
+    RecursionError: "macros, partials or data are nested deeper than the limit",
+    ZeroDivisionError: "division by zero",
+    ArithmeticError: "a number is out of range",
+    LookupError: "an index or key does not exist",
+    TypeError: "a value has the wrong type for what is done with it",
+    Exception: "a value does not suit what is done with it",
+}
+
+
+class Compiled:
+    """A template that is ready to render, from any number of threads."""
+
+    def __init__(
+        self, template: Template, variables: frozenset[str], required: frozenset[str], trusted: Collection[str]
+    ) -> None:
+        self.variables = variables
+        self.required = required
+        self._template = template
+        self._trusted = [field.split(".") for field in trusted]
+
+    def render(self, data: Mapping[str, Any], *, locale: str = "", time_zone: str = "") -> str:
+        template = self._template
+        environment = template.environment
+        limits.begin(locale, time_zone)
+        try:
+            for path in self._trusted:
+                data = trust(data, path, Markup)
+            context = environment.context_class(environment, data, None, template.blocks)  # type: ignore[arg-type]
+            text = limits.collect(template.root_render_func(context))
+            if len(text) > limits.MAX_OUTPUT_BYTES // 4:
+                limits.expect(len(text.encode(errors="replace")))
+        except Exception as error:
+            failure = _explain(error)
+        else:
+            return text
+        # Raised out here, so that the original error and the data in it are not attached.
+        raise RenderFailed(failure)
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, RenderFailed | UndefinedError):
+        cause = str(error)
+    else:
+        cause = next(cause for kind, cause in _CAUSES.items() if isinstance(error, kind))
+    for frame, line in reversed(list(walk_tb(error.__traceback__))):
+        if template := frame.f_globals.get("__jinja_template__"):
+            partial = "" if template.name == _ROOT else f" of {template.name!r}"
+            return f"line {template.get_corresponding_lineno(line)}{partial}: {cause}"
+    return cause
+
+
+def references(source: Source) -> frozenset[str]:
+    """The layouts and partials that the source names directly."""
+    with _refusing(_ROOT):
+        return frozenset(name for _, names in layouts.links(_parse(source)) for name in names)
+
+
+def compile_template(
+    source: Source,
+    *,
+    html: bool,
+    trusted_html: Collection[str] = (),
+    partials: Mapping[str, Source] = MappingProxyType({}),
+    block: str | None = None,
+) -> Compiled:
+    """With `block`, only that Jinja block is rendered, whether the template or one of its layouts defines it."""
+    sources = {**partials, _ROOT: source, layouts.NOTHING: Source("", Engine.JINJA)}
+    trees: dict[str, nodes.Template] = {}
+    wanted = [_ROOT]
+    while wanted:
+        name = wanted.pop()
+        if name not in trees:
+            with _refusing(name):
+                trees[name] = _parse(sources[name])
+                wanted += layouts.resolve(trees[name], partials)
+    for name in trees:
+        layouts.lineage(trees, name)
+    sandbox = Sandbox(html=html)
+    with _refusing(_ROOT):
+        if block is not None:
+            layouts.keep_only_block(trees, _ROOT, block)
+        variables, required = find_variables(trees, _ROOT)
+    for name, tree in trees.items():
+        with _refusing(name):
+            code = sandbox.compile(tree.set_environment(sandbox), name)  # type: ignore[call-overload]
+            sandbox.templates[name] = sandbox.template_class.from_code(sandbox, code, {})
+    return Compiled(sandbox.templates[_ROOT], variables, required, trusted_html if html else ())
+
+
+def _parse(source: Source) -> nodes.Template:
+    if len(source.text.encode(errors="replace")) > limits.MAX_SOURCE_BYTES:
+        raise InvalidTemplate("the template is larger than the limit of 2 MB")
+    return _PARSERS[source.engine](source.text)
+
+
+@contextmanager
+def _refusing(name: str) -> Iterator[None]:
+    """Whatever is wrong with a template comes out as InvalidTemplate, naming the partial that it is in."""
+    try:
+        try:
+            yield
+        except TemplateSyntaxError as error:
+            raise refusal(error.message or "invalid syntax", error.lineno) from None
+        except (RecursionError, MemoryError):
+            raise InvalidTemplate("tags or expressions are nested too deeply") from None
+        except SyntaxError as error:
+            # Python limits the nesting of the code that a template becomes, and refuses repeated arguments.
+            raise InvalidTemplate(f"the template cannot be compiled: {error.msg}") from None
+    except InvalidTemplate as error:
+        if name == _ROOT:
+            raise
+        raise InvalidTemplate(f"in {name!r}: {error.message}", error.line, error.column) from None

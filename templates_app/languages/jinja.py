@@ -1,0 +1,74 @@
+"""Parses Jinja, with columns in its errors, and refuses what the sandbox would not run."""
+
+import re
+from collections.abc import Iterator
+
+from jinja2 import TemplateSyntaxError, nodes
+from jinja2.lexer import TokenStream
+from jinja2.parser import Parser
+
+from templates_app.languages import metering
+from templates_app.languages.limits import MAX_TOKENS
+from templates_app.languages.sandbox import Sandbox
+from templates_app.languages.source import Lines, refusal
+
+_SYNTAX = Sandbox(html=False)
+_CHANGING_METHODS = {"append", "clear", "extend", "insert", "pop", "remove", "setdefault", "sort", "update"}
+
+
+def parse(text: str) -> nodes.Template:
+    text = re.sub(r"\r\n?", "\n", text)
+    parser = Parser(_SYNTAX, "")
+    try:
+        parser.stream = TokenStream(_SYNTAX.lexer.wrap(_placed_tokens(text)), None, None)
+        tree = parser.parse()
+    except TemplateSyntaxError as error:
+        raise refusal(error.message or "invalid syntax", error.lineno) from None
+    except ValueError:
+        raise refusal("the number is too long", parser.stream.current.lineno) from None
+    _check(tree, in_loop=False)
+    for extends in tree.find_all(nodes.Extends):
+        if extends is not next((node for node in tree.body if isinstance(node, nodes.Extends)), None):
+            raise refusal("extends is supported once, outside any other tag", extends.lineno)
+    return tree
+
+
+def _placed_tokens(text: str) -> Iterator[tuple[int, str, str]]:
+    lines = Lines(text)
+    offset = 0
+    try:
+        for count, (_, kind, value) in enumerate(_SYNTAX.lexer.tokeniter(text, None)):
+            offset = max(offset, text.find(value, offset))
+            if count > 2 * MAX_TOKENS:
+                raise refusal("the template has too many tags and expressions", lines.place(offset))
+            yield lines.place(offset), kind, value
+            offset += len(value)
+    except TemplateSyntaxError as error:
+        raise refusal(error.message or "invalid syntax", lines.place(offset)) from None
+
+
+def _check(node: nodes.Node, *, in_loop: bool) -> None:
+    if isinstance(node, nodes.Break | nodes.Continue) and not in_loop:
+        raise refusal("break and continue belong inside a loop", node.lineno)
+    if problem := _problem(node):
+        raise refusal(problem, node.lineno)
+    if isinstance(node, nodes.Macro | nodes.CallBlock | nodes.Block):
+        in_loop = False
+    body = {id(child) for child in node.body} if isinstance(node, nodes.For) else ()
+    for child in node.iter_child_nodes():
+        _check(child, in_loop=in_loop or id(child) in body)
+
+
+def _problem(node: nodes.Node) -> str | None:
+    match node:
+        case nodes.Filter(name=name) if name not in metering.FILTERS:
+            return f"the filter {name} is not supported"
+        case nodes.Test(name=name) if name not in metering.TESTS:
+            return f"the test {name} is not supported"
+        case nodes.Getattr(attr=name) if name.startswith("__"):
+            return f"the attribute {name} is not allowed"
+        case nodes.Call(node=nodes.Getattr(attr=name)) if name in _CHANGING_METHODS:
+            return f"the method {name} is not supported: lists and mappings cannot be changed"
+        case nodes.ScopedEvalContextModifier(options=[option]) if not isinstance(option.value, nodes.Const):
+            return "autoescape takes true or false"
+    return None

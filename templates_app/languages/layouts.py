@@ -1,0 +1,64 @@
+"""Joins a template to the layouts and partials that it names."""
+
+from collections.abc import Container, Iterator
+
+from jinja2 import nodes
+
+from templates_app.languages.generator import BLOCK, STREAM, internal_call
+from templates_app.languages.source import InvalidTemplate, refusal
+
+Link = nodes.Extends | nodes.Include | nodes.Import | nodes.FromImport
+_LINKS = (nodes.Extends, nodes.Include, nodes.Import, nodes.FromImport)
+_DEFINITIONS = (nodes.Assign, nodes.AssignBlock, nodes.Macro, nodes.Import, nodes.FromImport)
+# Stands in for an optional partial that does not exist. No stored template has this name.
+NOTHING = "\0nothing"
+
+
+def links(tree: nodes.Template) -> Iterator[tuple[Link, list[str]]]:
+    """Each tag that names other templates, with the names in order of preference."""
+    found: Iterator[Link] = tree.find_all(_LINKS)  # type: ignore[arg-type]
+    for link in found:
+        target = link.template
+        choices = target.items if isinstance(link, nodes.Include) and isinstance(target, nodes.List) else [target]
+        names = [choice.value for choice in choices if isinstance(choice, nodes.Const)]
+        if not names or len(names) < len(choices) or not all(isinstance(name, str) for name in names):
+            raise refusal("the name of a layout or partial must be written out, not computed", link.lineno)
+        yield link, names
+
+
+def resolve(tree: nodes.Template, known: Container[str]) -> list[str]:
+    """Points each tag at the one template that it will use, and returns those."""
+    used = []
+    for link, names in links(tree):
+        name = next((name for name in names if name in known), NOTHING)
+        if name == NOTHING and not (isinstance(link, nodes.Include) and link.ignore_missing):
+            raise refusal(f"there is no layout or partial named {names[0]!r}", link.lineno)
+        link.template = nodes.Const(name)
+        used.append(name)
+    return used
+
+
+def lineage(trees: dict[str, nodes.Template], name: str) -> list[str]:
+    """The template, its layout, that one's layout, and so on."""
+    names = [name]
+    while extends := trees[names[-1]].find(nodes.Extends):
+        layout = extends.template.as_const()
+        if layout in names:
+            raise refusal(f"the layout {layout!r} extends itself", extends.lineno)
+        names.append(layout)
+    return names
+
+
+def keep_only_block(trees: dict[str, nodes.Template], root: str, block: str) -> None:
+    """Makes the outermost layout write one block and nothing else. Its definitions still run."""
+    names = lineage(trees, root)
+    if not any(found.name == block for name in names for found in trees[name].find_all(nodes.Block)):
+        raise InvalidTemplate(f"there is no block named {block!r}")
+    for name in names[:-1]:
+        trees[name].body = [node for node in trees[name].body if not isinstance(node, nodes.Output)]
+    outermost = trees[names[-1]]
+    definitions = [node for node in outermost.body if isinstance(node, _DEFINITIONS)]
+    # Jinja finds blocks wherever they stand, even in a branch that never runs.
+    rest = nodes.If(nodes.Const(False), [n for n in outermost.body if not isinstance(n, _DEFINITIONS)], [], [])
+    parts = internal_call(BLOCK, nodes.ContextReference(), nodes.Const(block))
+    outermost.body = [*definitions, rest.set_lineno(1), nodes.ExprStmt(internal_call(STREAM, parts), lineno=1)]

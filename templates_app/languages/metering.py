@@ -1,0 +1,201 @@
+"""Jinja's operators, filters and methods, held to the render limits.
+
+Most results are at most a few times their input, and are measured afterwards. The rest are estimated first.
+"""
+
+import operator
+import re
+from collections.abc import Callable, Iterator, MappingView
+from functools import wraps
+from typing import Any
+
+from jinja2.defaults import DEFAULT_FILTERS, DEFAULT_TESTS
+
+from templates_app.languages import locales
+from templates_app.languages.limits import (
+    MAX_DIGITS,
+    built,
+    expect,
+    expect_items,
+    expect_replacement,
+    tick,
+    weight,
+)
+from templates_app.languages.source import RenderFailed
+
+Function = Callable[..., Any]
+
+# Linking, wrapping and stripping tags take quadratic time on some texts, and cannot be interrupted.
+_MAX_SCANNED = {"urlize": 20_000, "wordwrap": 100_000, "striptags": 100_000, "title": 1_000_000}
+_MAX_WORD = 2_000
+
+
+def _expect_format(pattern: str, values: Any) -> None:
+    if re.search(r"%[-#0 +.\d]{0,20}\*|\{[^{}]{0,200}\{[^{]", pattern.replace("{{", "")):
+        raise RenderFailed("a format cannot take its width from an argument")
+    widths = re.findall(r"[%:)][^%:)a-zA-Z}]*|:.[<>=^][^%:)a-zA-Z}]*", pattern)
+    padding = sum(int(digits[:12]) for width in widths for digits in re.findall(r"[1-9]\d*", width))
+    expect(padding + (pattern.count("%") + pattern.count("{")) * weight(values))
+
+
+def _multiply(left: Any, right: Any) -> Any:
+    for repeated, times in ((left, right), (right, left)):
+        if isinstance(repeated, str | list | tuple) and isinstance(times, int):
+            expect(weight(repeated) * times)
+    return left * right
+
+
+def _power(base: Any, exponent: Any) -> Any:
+    if isinstance(base, int) and isinstance(exponent, int) and (base.bit_length() - 1) * exponent > MAX_DIGITS * 4:
+        raise RenderFailed(f"a number is longer than the limit of {MAX_DIGITS} digits")
+    return base**exponent
+
+
+def _modulo(left: Any, right: Any) -> Any:
+    if isinstance(left, str):
+        _expect_format(left, right)
+    return left % right
+
+
+OPERATORS: dict[str, Callable[[Any, Any], Any]] = {"+": operator.add, "*": _multiply, "**": _power, "%": _modulo}
+
+
+def _expect_join(items: Any, separator: Any) -> None:
+    expect(weight(items) + len(items) * len(str(separator)))
+
+
+def _width(width: Any) -> int:
+    return width if isinstance(width, int) else weight(width)
+
+
+def _expect_sum(_environment: Any, iterable: Any, attribute: Any = None, start: Any = 0) -> None:
+    if isinstance(start, list | tuple):
+        expect(len(iterable) * (weight(iterable) + weight(start)) // 1000)
+
+
+def _expect_json(_context: Any, value: Any, indent: Any = None) -> None:
+    expect(weight(value) * (1 + _width(indent)))
+
+
+def _expect_links(_context: Any, value: Any, *args: Any, **options: Any) -> None:
+    words = str(value).split()
+    expect(len(words) * weight([args, options]))
+    if max(map(len, words), default=0) > _MAX_WORD:
+        raise RenderFailed(f"urlize takes words of at most {_MAX_WORD:,} characters")
+
+
+def _expect_strip(text: str, chars: str | None = None) -> None:
+    expect(len(text) * len(chars or "") // 1000)
+
+
+# Each takes the arguments of the filter of that name.
+_FILTER_ESTIMATES: dict[str, Function] = {
+    "batch": lambda value, linecount, fill_with=None: expect_items(linecount),
+    "center": lambda value, width=80: expect(width),
+    "format": lambda value, *args, **kwargs: _expect_format(str(value), args or kwargs),
+    "indent": lambda s, width=4, first=False, blank=False: expect((len(s.splitlines()) + 1) * _width(width)),
+    "join": lambda _, value, d="", attribute=None: _expect_join(value, d),
+    "replace": lambda _, s, old, new, count=None: expect_replacement(str(s), str(old), str(new)),
+    "round": lambda value, precision=0, method="": _power(10, abs(precision)),
+    "slice": lambda value, slices, fill_with=None: expect_items(slices),
+    "sum": _expect_sum,
+    "tojson": _expect_json,
+    "trim": lambda value, chars=None: _expect_strip(str(value), chars),
+    "urlize": _expect_links,
+    "wordwrap": lambda _, s, width=79, break_long_words=True, wrapstring="", break_on_hyphens=True: expect(
+        len(s) * len(wrapstring or "")
+    ),
+}
+# These go through a text character by character, and would make an object of each.
+_ITERATING = {"batch", "groupby", "join", "list", "map", "max", "min", "reject", "rejectattr", "select"}
+_ITERATING |= {"selectattr", "slice", "sort", "unique"}
+_FREE_FILTERS = {"count", "d", "default", "first", "last", "length"}
+_FREE_TESTS = {"boolean", "defined", "false", "mapping", "none", "number", "string", "true", "undefined"}
+
+
+def settled(result: Any) -> Any:
+    """Lazy results become lists, so that their cost is paid here and no Python iterator reaches a template."""
+    if type(result) is not str and isinstance(result, Iterator | MappingView):
+        items = []
+        for item in result:  # type: ignore[attr-defined]
+            tick()
+            items.append(item)
+        result = items
+    return built(result)
+
+
+def _metered_filter(name: str, function: Function) -> Function:
+    estimate = _FILTER_ESTIMATES.get(name)
+    subject = 1 if hasattr(function, "jinja_pass_arg") else 0
+    longest = _MAX_SCANNED.get(name)
+    iterates = name in _ITERATING
+
+    @wraps(function)
+    def metered(*args: Any, **kwargs: Any) -> Any:
+        if longest and weight(args[subject]) > longest:
+            raise RenderFailed(f"{name} takes at most {longest:,} characters")
+        if iterates:
+            expect_items(len(args[subject]))
+        if estimate:
+            estimate(*args, **kwargs)
+        return settled(function(*args, **kwargs))
+
+    return metered
+
+
+def _metered_test(function: Function) -> Function:
+    @wraps(function)
+    def metered(*args: Any, **kwargs: Any) -> Any:
+        tick()
+        return function(*args, **kwargs)
+
+    return metered
+
+
+_filters: dict[str, Any] = {**DEFAULT_FILTERS, **locales.FILTERS}
+FILTERS = {
+    name: function if name in _FREE_FILTERS else _metered_filter(name, function)
+    for name, function in _filters.items()
+    if name != "pprint"
+}
+_tests: dict[str, Any] = {
+    **DEFAULT_TESTS,
+    # Jinja's own would apply % to a text, which formats it.
+    "divisibleby": lambda value, num: _modulo(value, num) == 0,
+    "even": lambda value: _modulo(value, 2) == 0,
+    "odd": lambda value: _modulo(value, 2) == 1,
+}
+TESTS = {name: function if name in _FREE_TESTS else _metered_test(function) for name, function in _tests.items()}
+
+
+def _no_estimate(*_args: Any, **_kwargs: Any) -> None:
+    return None
+
+
+def _expect_width(_text: str, width: int, _fill: str = " ") -> None:
+    expect(width)
+
+
+def _expect_pieces(text: str, sep: str | None = None, maxsplit: int = -1) -> None:
+    expect_items(text.count(sep) if sep else len(text) // 8)
+
+
+_PLAIN_TEXT_METHODS = (
+    "capitalize casefold count endswith find index isalnum isalpha isdigit islower isnumeric isspace isupper lower "
+    "partition removeprefix removesuffix rpartition startswith swapcase title upper"
+)
+# The only methods that a template can call, by the type that has them, each with its estimate.
+METHODS: dict[type, dict[str, Function]] = {
+    str: {
+        **dict.fromkeys(_PLAIN_TEXT_METHODS.split(), _no_estimate),
+        **dict.fromkeys(("center", "ljust", "rjust", "zfill"), _expect_width),
+        **dict.fromkeys(("split", "rsplit"), _expect_pieces),
+        **dict.fromkeys(("strip", "lstrip", "rstrip"), _expect_strip),
+        "splitlines": lambda text, keepends=False: _expect_pieces(text),
+        "format": lambda text, /, *args, **kwargs: _expect_format(text, [args, kwargs]),
+        "join": lambda text, items: _expect_join(items, text),
+        "replace": lambda text, old, new, count=-1: expect_replacement(text, old, new),
+    },
+    dict: dict.fromkeys(("get", "items", "keys", "values"), _no_estimate),
+    list: dict.fromkeys(("count", "index"), _no_estimate),
+}

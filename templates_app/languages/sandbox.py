@@ -1,0 +1,161 @@
+"""The one environment in which every stored template runs."""
+
+from collections.abc import Iterable
+from typing import Any, NoReturn
+
+from jinja2 import ChainableUndefined, Template, Undefined
+from jinja2.environment import TemplateModule
+from jinja2.filters import _GroupTuple
+from jinja2.runtime import BlockReference, Context, LoopContext, Macro, TemplateReference
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2.utils import Cycler, Joiner, Namespace, missing
+
+from templates_app.languages import metering
+from templates_app.languages.generator import Generator
+from templates_app.languages.limits import built, collect, expect_items, spend, tick
+from templates_app.languages.source import RenderFailed
+
+
+class Absent(ChainableUndefined):
+    """Prints as nothing and is false. Anything else that is done with it fails, naming it."""
+
+    __slots__ = ()
+
+    @property
+    def _undefined_message(self) -> str:
+        return self._undefined_hint or f"{self._undefined_name or 'a value'} is missing"
+
+
+class _Namespace(Namespace):
+    def __repr__(self) -> str:
+        # Namespaces can hold each other, so their content could be exponentially long.
+        return "<namespace>"
+
+
+def _range(*args: int) -> range:
+    numbers = range(*args)
+    expect_items(len(numbers))
+    return numbers
+
+
+GLOBALS: dict[str, Any] = {"cycler": Cycler, "dict": dict, "joiner": Joiner, "namespace": _Namespace, "range": _range}
+
+_LOOP = "changed cycle depth depth0 first index index0 last length nextitem previtem revindex revindex0"
+_ATTRIBUTES: dict[type, frozenset[str]] = {
+    LoopContext: frozenset(_LOOP.split()),
+    Cycler: frozenset({"current", "next", "reset"}),
+    BlockReference: frozenset({"super"}),
+    _GroupTuple: frozenset({"grouper", "list"}),
+}
+_CALLABLE = (Macro, BlockReference, LoopContext, Joiner, Undefined)
+
+
+class _Context(Context):
+    """Reads the caller's data in place, where Jinja would first merge it with the globals."""
+
+    def resolve_or_missing(self, key: str) -> Any:
+        if key in self.vars:
+            return self.vars[key]
+        if key in self.parent:
+            return self.parent[key]
+        return GLOBALS.get(key, missing)
+
+
+class _Template(Template):
+    def make_module(self, vars: Any = None, shared: bool = False, locals: Any = None) -> TemplateModule:
+        context = self.new_context(vars, shared, locals)
+        return TemplateModule(self, context, [self.environment.concat(self.root_render_func(context))])
+
+    def _get_default_module(self, ctx: Context | None = None) -> TemplateModule:
+        # Jinja would keep the module, and with it whatever one message left in its namespaces for the next.
+        return self.make_module()
+
+
+class Sandbox(ImmutableSandboxedEnvironment):
+    """Holds one template and its partials. Only what is listed here is reachable: the rest of Python is absent."""
+
+    code_generator_class = Generator
+    context_class = _Context
+    template_class = _Template
+    intercepted_binops = frozenset(metering.OPERATORS)
+
+    def __init__(self, *, html: bool) -> None:
+        # The optimiser would evaluate constant expressions on save, outside the render limits.
+        super().__init__(
+            autoescape=html, undefined=Absent, optimized=False, cache_size=0, extensions=["jinja2.ext.loopcontrols"]
+        )
+        self.filters = metering.FILTERS
+        self.tests = metering.TESTS
+        self.globals = {}
+        self.templates: dict[str, Template] = {}
+
+    @staticmethod
+    def concat(parts: Iterable[str]) -> str:  # type: ignore[override]
+        text = collect(parts)
+        spend(len(text))
+        return text
+
+    def get_template(self, name: Any, parent: str | None = None, globals: Any = None) -> Template:
+        tick()
+        return self.templates[name]
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        kind = type(obj)
+        if kind is dict:
+            return obj[attribute] if attribute in obj else Absent(name=attribute)
+        if self.is_safe_attribute(obj, attribute, None):
+            return getattr(obj, attribute, Absent(name=attribute))
+        if kind is TemplateReference and attribute.isidentifier():
+            return obj[attribute]
+        return obj if kind is Absent else Absent(name=attribute)
+
+    def getitem(self, obj: Any, argument: Any) -> Any:
+        # The key may be data, so what is absent stays unnamed.
+        if isinstance(obj, dict | list | tuple | str | range):
+            try:
+                return obj[argument]
+            except (LookupError, TypeError):
+                pass
+        found = self.getattr(obj, argument) if isinstance(argument, str) else Absent()
+        return Absent() if isinstance(found, Undefined) else found
+
+    def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
+        kind = type(obj)
+        if kind is _Namespace or kind is TemplateModule:
+            return not attr.startswith("_")
+        return attr in _ATTRIBUTES.get(kind, ())
+
+    def is_safe_callable(self, obj: Any) -> bool:
+        owner = getattr(obj, "__self__", None)
+        return isinstance(obj, _CALLABLE) or type(owner) in _ATTRIBUTES or any(obj is f for f in GLOBALS.values())
+
+    def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
+        return built(metering.OPERATORS[operator](left, right))
+
+    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+        if not self.is_safe_callable(function):
+            _refuse_call("a value")
+        tick()
+        if isinstance(function, Macro):
+            # A macro can read its arguments as one list, and so nest them without a literal.
+            if function.catch_varargs or function.catch_kwargs:
+                built([args, kwargs])
+            return context.call(function, *args, **kwargs)
+        result = context.call(function, *args, **kwargs)
+        return result if type(result) is range else built(result)
+
+    def call_method(self, context: Context, obj: Any, name: str, /, *args: Any, **kwargs: Any) -> Any:
+        for kind, methods in metering.METHODS.items():
+            if isinstance(obj, kind):
+                if name not in methods:
+                    _refuse_call(f"the method {name}")
+                kwargs.pop("_loop_vars", None)
+                kwargs.pop("_block_vars", None)
+                methods[name](obj, *args, **kwargs)
+                method = getattr(obj, name)
+                return metering.settled((self.wrap_str_format(method) or method)(*args, **kwargs))
+        return self.call(context, self.getattr(obj, name), *args, **kwargs)
+
+
+def _refuse_call(what: str) -> NoReturn:
+    raise RenderFailed(f"{what} cannot be called")

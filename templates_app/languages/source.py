@@ -1,0 +1,60 @@
+"""A template's text, places in it, and the two ways in which it can fail."""
+
+from bisect import bisect_right
+from enum import StrEnum
+from itertools import accumulate
+from typing import NamedTuple, Self
+
+
+class Engine(StrEnum):
+    JINJA = "jinja"
+    VELOCITY = "velocity"
+    FREEMARKER = "freemarker"
+
+
+class Source(NamedTuple):
+    text: str
+    engine: Engine
+
+
+class InvalidTemplate(Exception):
+    """The template cannot be saved."""
+
+    def __init__(self, message: str, line: int = 1, column: int = 1) -> None:
+        super().__init__(message, line, column)
+        self.message = message
+        self.line = line
+        self.column = column
+
+    def __str__(self) -> str:
+        return f"line {self.line}, column {self.column}: {self.message}"
+
+
+class RenderFailed(Exception):
+    """One render failed. The message never quotes data, which may be a one-time code."""
+
+
+class Place(int):
+    """A line number that also knows its column, so that it can travel in the `lineno` of Jinja's tokens and nodes."""
+
+    column: int
+
+    def __new__(cls, line: int, column: int = 1) -> Self:
+        place = super().__new__(cls, line)
+        place.column = column
+        return place
+
+
+def refusal(message: str, place: int | None) -> InvalidTemplate:
+    return InvalidTemplate(message, int(place or 1), place.column if isinstance(place, Place) else 1)
+
+
+class Lines:
+    """Finds the place of an offset in a text."""
+
+    def __init__(self, text: str) -> None:
+        self._starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
+
+    def place(self, offset: int) -> Place:
+        line = bisect_right(self._starts, offset)
+        return Place(line, offset - self._starts[line - 1] + 1)

@@ -1,0 +1,189 @@
+"""Finds the data that a template reads, and the part of it without which the template makes no sense.
+
+A name is required when every way through the template uses it with no default. So a name that is only tested, or used
+in only some branches, is optional.
+"""
+
+from collections.abc import Iterable, Mapping
+
+from jinja2 import nodes
+
+from templates_app.languages.generator import BLOCK
+
+Names = frozenset[str]
+_NONE: Names = frozenset()
+_IMPLICIT = frozenset({"self", "super", "loop", "caller", "varargs", "kwargs"})
+_LENIENT_COMPARISONS = {"eq", "ne", "in", "notin"}
+
+
+def find_variables(trees: Mapping[str, nodes.Template], root: str) -> tuple[Names, Names]:
+    """All the names that the template may read, and the required ones."""
+    finder = _Finder(trees)
+    required = finder.template(root, set(_IMPLICIT))
+    return frozenset(finder.read), required - finder.maybe_assigned
+
+
+class _Finder:
+    """Each method returns the names that its node requires. `bound` holds the names that the template has set."""
+
+    def __init__(self, trees: Mapping[str, nodes.Template]) -> None:
+        self.trees = trees
+        self.read: set[str] = set()
+        self.maybe_assigned: set[str] = set()
+        self.blocks: dict[str, list[nodes.Block]] = {}
+        self.macros: dict[str, Names] = {}
+        self.entered: dict[object, Names] = {}
+
+    def template(self, name: str, bound: set[str]) -> Names:
+        if name not in self.entered:
+            self.entered[name] = _NONE
+            outer, self.blocks = self.blocks, {}
+            self.entered[name] = self._with_layouts(self.trees[name], bound)
+            self.blocks = outer
+        return self.entered[name] - bound
+
+    def _with_layouts(self, tree: nodes.Template, bound: set[str]) -> Names:
+        for block in tree.find_all(nodes.Block):
+            self.blocks.setdefault(block.name, []).append(block)
+        for index, node in enumerate(tree.body):
+            if isinstance(node, nodes.Extends):
+                silent = [rest for rest in tree.body[index + 1 :] if not isinstance(rest, nodes.Output | nodes.Block)]
+                own = self.all([*tree.body[:index], *silent], bound)
+                return own | self._with_layouts(self.trees[node.template.as_const()], bound)
+        return self.all(tree.body, bound)
+
+    def block(self, name: str, bound: set[str], depth: int = 0) -> Names:
+        versions = self.blocks.get(name, [])
+        if depth >= len(versions):
+            return _NONE
+        block = versions[depth]
+        if id(block) not in self.entered:
+            self.entered[id(block)] = _NONE
+            required = self.all(block.body, set(bound))
+            if any(used.name == "super" for used in block.find_all(nodes.Name)):
+                required |= self.block(name, bound, depth + 1)
+            self.entered[id(block)] = required
+        return self.entered[id(block)]
+
+    def all(self, children: Iterable[nodes.Node], bound: set[str]) -> Names:
+        required: set[str] = set()
+        for child in children:
+            required |= self.visit(child, bound)
+        return frozenset(required)
+
+    def optional(self, children: Iterable[nodes.Node], bound: set[str]) -> Names:
+        self.all(children, set(bound))
+        return _NONE
+
+    def visit(self, node: nodes.Node, bound: set[str]) -> Names:
+        method = getattr(self, f"_{type(node).__name__.lower()}", None)
+        return method(node, bound) if method else self.all(node.iter_child_nodes(), bound)
+
+    def test(self, node: nodes.Node, bound: set[str]) -> Names:
+        """A condition asks about its names rather than uses them, unless it computes with them."""
+        match node:
+            case nodes.Name() | nodes.Getattr() | nodes.Getitem() | nodes.Test() | nodes.Filter():
+                return self.optional([node], bound)
+            case nodes.Compare(ops=ops) if all(op.op in _LENIENT_COMPARISONS for op in ops):
+                return self.optional([node], bound)
+            case nodes.Not():
+                return self.test(node.node, bound)
+            case nodes.And() | nodes.Or():
+                return self.test(node.left, bound) | self.optional([node.right], bound)
+        return self.visit(node, bound)
+
+    def use(self, name: str, bound: set[str]) -> Names:
+        if name in bound:
+            return _NONE
+        self.read.add(name)
+        return frozenset({name})
+
+    def _name(self, node: nodes.Name, bound: set[str]) -> Names:
+        if node.ctx == "load":
+            return self.use(node.name, bound)
+        bound.add(node.name)
+        return _NONE
+
+    def _assign(self, node: nodes.Assign, bound: set[str]) -> Names:
+        return self.all([node.node, node.target], bound)
+
+    def _assignblock(self, node: nodes.AssignBlock, bound: set[str]) -> Names:
+        return self.all(node.iter_child_nodes(exclude=("target",)), set(bound)) | self.visit(node.target, bound)
+
+    def _with(self, node: nodes.With, bound: set[str]) -> Names:
+        return self.all([*node.values, *node.targets, *node.body], set(bound))
+
+    def _if(self, node: nodes.If, bound: set[str]) -> Names:
+        if node.test == nodes.Const(False) and not node.elif_:
+            return self.all(node.else_, bound)
+        required = self.test(node.test, bound)
+        self.optional([branch.test for branch in node.elif_], bound)
+        bodies = [node.body, *(branch.body for branch in node.elif_), node.else_]
+        scopes = [set(bound) for _ in bodies]
+        in_each = [self.all(body, scope) for body, scope in zip(bodies, scopes, strict=True)]
+        everywhere = set.intersection(*scopes)
+        # "If it is not given, set it" is a default too.
+        self.maybe_assigned |= set.union(*scopes) - everywhere
+        bound |= everywhere
+        return required | frozenset.intersection(*in_each)
+
+    def _condexpr(self, node: nodes.CondExpr, bound: set[str]) -> Names:
+        otherwise = self.visit(node.expr2, bound) if node.expr2 else _NONE
+        return self.test(node.test, bound) | (self.visit(node.expr1, bound) & otherwise)
+
+    def _and(self, node: nodes.And | nodes.Or, bound: set[str]) -> Names:
+        return self.test(node, bound)
+
+    _or = _and
+
+    def _for(self, node: nodes.For, bound: set[str]) -> Names:
+        inner = set(bound)
+        required = self.all([node.iter, node.target], inner)
+        self.optional([*node.else_, *([node.test] if node.test else [])], inner)
+        body = self.all(node.body, inner)
+        # A loop over something optional is itself a guard.
+        return required | body if required and not node.test else required
+
+    def _filter(self, node: nodes.Filter, bound: set[str]) -> Names:
+        if node.name in ("default", "d"):
+            return self.optional(node.iter_child_nodes(), bound)
+        return self.all(node.iter_child_nodes(), bound)
+
+    def _test(self, node: nodes.Test, bound: set[str]) -> Names:
+        return self.optional(node.iter_child_nodes(), bound)
+
+    def _macro(self, node: nodes.Macro, bound: set[str]) -> Names:
+        bound.add(node.name)
+        inner = bound | {argument.name for argument in node.args}
+        self.optional(node.defaults, inner)
+        self.macros[node.name] = self.all(node.body, inner)
+        return _NONE
+
+    def _callblock(self, node: nodes.CallBlock, bound: set[str]) -> Names:
+        return self.visit(node.call, bound) | self.all([*node.args, *node.defaults, *node.body], set(bound))
+
+    def _call(self, node: nodes.Call, bound: set[str]) -> Names:
+        arguments = self.all(node.iter_child_nodes(exclude=("node",)), bound)
+        match node.node:
+            case nodes.Name(name=name):
+                # Data is JSON and cannot be called, so this is a macro or a global.
+                return arguments | (self.macros.get(name, _NONE) - bound)
+            case nodes.Getattr(node=nodes.Name(name="self"), attr=name):
+                return self.block(name, bound)
+            case nodes.InternalName(name=name) if name == BLOCK:
+                return self.block(node.args[1].as_const(), bound)
+        return arguments | self.visit(node.node, bound)
+
+    def _block(self, node: nodes.Block, bound: set[str]) -> Names:
+        return self.block(node.name, bound)
+
+    def _include(self, node: nodes.Include, bound: set[str]) -> Names:
+        return self.template(node.template.as_const(), set(bound)) if node.with_context else _NONE
+
+    def _import(self, node: nodes.Import | nodes.FromImport, bound: set[str]) -> Names:
+        required = self.template(node.template.as_const(), set(bound)) if node.with_context else _NONE
+        names = [node.target] if isinstance(node, nodes.Import) else node.names
+        bound.update(name if isinstance(name, str) else name[1] for name in names)
+        return required
+
+    _fromimport = _import
