@@ -1,0 +1,145 @@
+"""What a provider is given, and what it may answer. It knows its protocol and nothing of the ledger or retries."""
+
+from collections.abc import Mapping, Sequence
+from enum import StrEnum
+from typing import Any, ClassVar
+
+import msgspec
+from django import forms
+from django.http import HttpRequest, HttpResponse
+
+from core.vocabulary import Channel, Priority
+from templates_app.content import Content
+
+
+class Attachment(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    filename: str
+    content: bytes
+    media_type: str = "application/octet-stream"
+
+
+class EmailOptions(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    sender_name: str = ""
+    reply_to: str = ""
+    attachments: Sequence[Attachment] = ()
+
+
+class Message(msgspec.Struct, frozen=True):
+    id: str
+    """The delivery's id in hex: the same on every attempt."""
+    address: str
+    content: Content
+    expires_at: float
+    """Seconds since the epoch."""
+    priority: Priority = Priority.NORMAL
+    recipient_id: str = ""
+    realm: str = ""
+    sensitive: bool = False
+    email: EmailOptions = EmailOptions()
+    unsubscribe_url: str = ""
+
+
+class Sent(msgspec.Struct, frozen=True):
+    reference: str = ""
+    """The provider's id for the message, which its receipts quote."""
+    delivered: bool = False
+    """The recipient has it, and no receipt will follow."""
+
+
+class Retry(msgspec.Struct, frozen=True):
+    """This message was not taken, and may be later. The provider itself works."""
+
+    detail: str
+    after: float = 0
+
+
+class Unknown(msgspec.Struct, frozen=True):
+    """The request was written and no answer came: the provider may have the message."""
+
+    detail: str
+
+
+class Blame(StrEnum):
+    MESSAGE = "message"
+    DEAD_ADDRESS = "dead_address"
+    OPTED_OUT = "opted_out"
+
+
+class Failed(msgspec.Struct, frozen=True):
+    """No provider will ever take this message."""
+
+    detail: str
+    blame: Blame = Blame.MESSAGE
+
+
+class Unavailable(msgspec.Struct, frozen=True):
+    """The provider is down, throttles us or refuses our credentials. It is paused; the message is not to blame."""
+
+    detail: str
+    after: float = 0
+    """Seconds that the provider asked us to wait."""
+
+
+Outcome = Sent | Retry | Unknown | Failed | Unavailable
+
+
+class Receipt(msgspec.Struct, frozen=True):
+    """A provider's later word on a message, which it names by the delivery's id or by its own reference."""
+
+    delivery_id: str = ""
+    reference: str = ""
+    failure: Failed | None = None
+    """None when the message was delivered or read."""
+
+
+class Forged(Exception):
+    """A callback whose signature is missing or wrong."""
+
+
+class Provider:
+    """One connection to a provider, used by one thread at a time and kept open between messages.
+
+    Making one does no I/O. No method may block without a time-out.
+    """
+
+    kind: ClassVar[str]
+    channel: ClassVar[Channel]
+    Config: ClassVar[type[forms.Form]] = forms.Form
+    """Checks the settings, for the API and the admin. A field with a PasswordInput widget is write-only."""
+    default_connections: ClassVar[int] = 16
+    batch_size: ClassVar[int] = 1
+    """Most messages in one call. A batch shares a template version."""
+    transactional: ClassVar[bool] = False
+    """It writes to Visnyk's own database, in the transaction that records the outcome."""
+
+    def __init__(self, name: str, config: Mapping[str, Any]) -> None:
+        self.name = name
+        self.config = config
+
+    def send(self, message: Message) -> Outcome:
+        raise NotImplementedError
+
+    def send_batch(self, messages: Sequence[Message]) -> Sequence[Outcome]:
+        """One call to the provider, and an outcome for each message. A batch that Failed whole is split and retried."""
+        return [self.send(message) for message in messages]
+
+    def check(self) -> Unavailable | None:
+        """Reach the provider and sign in without sending anything."""
+        return None
+
+    def close(self) -> None:
+        """Close the connection. The next call opens a new one."""
+
+    def read_callback(self, request: HttpRequest, url: str) -> tuple[Sequence[Receipt], HttpResponse]:
+        """Read what the provider posted to its public callback `url`, and word the reply. Raises Forged."""
+        raise Forged("This provider has no callbacks.")
+
+    def poll(self, sent: Sequence["Awaited"]) -> Sequence[Receipt]:
+        """Ask after messages, for a provider that has no callbacks."""
+        return ()
+
+
+class Awaited(msgspec.Struct, frozen=True):
+    delivery_id: str
+    reference: str
+    address: str

@@ -1,0 +1,1 @@
+"""Where recipients are looked up."""

@@ -1,0 +1,1 @@
+"""Token issuers and admin sign-in."""

@@ -1,0 +1,61 @@
+"""Apps, locale and logging."""
+
+from config.settings.environment import env
+
+INSTALLED_APPS = [
+    "unfold",
+    "unfold.contrib.filters",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "rest_framework",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "core",
+    "core.access",
+    "core.live_settings",
+    "inbox",
+    "templates_app",
+    "recipients",
+    "channels",
+    "notifications",
+    "switchboard",
+    "config",
+]
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+DEFAULT_REALM = env.str("VISNYK_DEFAULT_REALM", "citizen").lower()
+LANGUAGE_CODE = "en"
+TIME_ZONE = env.str("VISNYK_TIME_ZONE", "Europe/Kyiv")
+USE_TZ = True
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": env.str("VISNYK_LOG_LEVEL", "INFO").upper()},
+    "loggers": {
+        "celery": {"level": "WARNING"},
+        "django.request": {"level": "ERROR"},
+        # It logs request URLs, and Diia's sign-in URL holds the partner token.
+        "urllib3": {"level": "ERROR"},
+    },
+}

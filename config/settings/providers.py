@@ -1,0 +1,13 @@
+"""Providers that come from the environment. Those set in the admin are tried first."""
+
+from config.settings.environment import env
+
+CHANNELS = [name.strip().lower() for name in env.list("VISNYK_CHANNELS", default=[])]
+CAPTURE_MESSAGES = env.bool("VISNYK_DEMO", default=False)
+
+SMTP_URL = env.str("SMTP_URL")
+EMAIL_FROM = env.str("EMAIL_FROM")
+SMTP_CONNECTIONS = env.int("SMTP_CONNECTIONS", default=32)
+
+DIIA_URL = env.str("DIIA_URL")
+DIIA_PARTNER_TOKEN = env.str("DIIA_PARTNER_TOKEN")

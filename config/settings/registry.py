@@ -1,0 +1,1 @@
+"""The neighbours on the state-registry platform."""

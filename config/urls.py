@@ -1,0 +1,21 @@
+from django.contrib import admin
+from django.urls import include, path
+from django.views.generic import RedirectView
+from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerView
+
+urlpatterns = [
+    path("", include("notifications.urls")),
+    path("", include("inbox.urls")),
+    path("", include("templates_app.urls")),
+    path("", include("recipients.urls")),
+    path("", include("channels.urls")),
+    path("", include("switchboard.urls")),
+    path("", include("core.live_settings.urls")),
+    path("", include("core.access.urls")),
+    path("api/v1/schema", SpectacularJSONAPIView.as_view(authentication_classes=[]), name="schema"),
+    path("api/v1/docs", SpectacularSwaggerView.as_view(authentication_classes=[], url_name="schema")),
+    path("admin/", admin.site.urls),
+    path("", RedirectView.as_view(pattern_name="admin:index")),
+]
+
+handler404 = "core.api.problems.no_such_path"

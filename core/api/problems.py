@@ -1,0 +1,84 @@
+"""Errors as RFC 9457 problem documents."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from http import HTTPStatus
+from typing import Any, NamedTuple
+
+from django.core.exceptions import RequestDataTooBig
+from django.core.exceptions import ValidationError as DjangoValidationError
+from django.http import Http404, HttpRequest, JsonResponse
+from rest_framework import exceptions
+from rest_framework.fields import get_error_detail
+from rest_framework.response import Response
+
+from core import database
+from core.errors import Fault, Refused, TryLater
+
+logger = logging.getLogger(__name__)
+
+MEDIA_TYPE = "application/problem+json"
+
+
+class Problem(NamedTuple):
+    """What went wrong, before it is put into any API's envelope."""
+
+    status: int
+    detail: str
+    faults: Sequence[Fault] = ()
+
+    @property
+    def headers(self) -> dict[str, str]:
+        return {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}.get(self.status, {})
+
+    def document(self) -> dict[str, Any]:
+        errors = [fault._asdict() for fault in self.faults if fault.field]
+        head = {"type": "about:blank", "title": HTTPStatus(self.status).phrase, "status": self.status}
+        return {**head, "detail": self.detail, **({"errors": errors} if errors else {})}
+
+
+def describe(error: Exception) -> Problem | None:
+    """None for an error that is Visnyk's own fault."""
+    if isinstance(error, DjangoValidationError):
+        error = Refused(_faults(get_error_detail(error)))
+    elif isinstance(error, exceptions.ValidationError):
+        error = Refused(_faults(error.detail))
+    match error:
+        case Refused():
+            return Problem(error.status, str(error), error.faults)
+        case exceptions.APIException():
+            return Problem(error.status_code, str(error.detail))
+        case Http404():
+            return Problem(404, "There is no such resource.")
+        case RequestDataTooBig():
+            return Problem(413, "The request is larger than 10 MB.")
+        case TryLater():
+            return Problem(503, str(error))
+        case _ if isinstance(error, database.UNREACHABLE):
+            logger.warning("A request met a database error: %s", str(error).partition("\n")[0])
+            return Problem(503, "The database is not available. Repeat the request shortly.")
+    return None
+
+
+def as_problem(error: Exception, context: dict[str, Any]) -> Response | None:
+    problem = describe(error)
+    if problem is None:
+        return None
+    return Response(problem.document(), problem.status, headers=problem.headers, content_type=MEDIA_TYPE)
+
+
+def no_such_path(request: HttpRequest, exception: Exception) -> JsonResponse:
+    problem = Problem(404, "There is no such path. API paths have no trailing slash; /api/v1/docs lists them.")
+    return JsonResponse(problem.document(), status=404, content_type=MEDIA_TYPE)
+
+
+def _faults(detail: Any) -> Iterator[Fault]:
+    if isinstance(detail, dict):
+        for key, inner in detail.items():
+            name = "" if key in ("non_field_errors", "__all__") else f"[{key}]" if isinstance(key, int) else key
+            yield from (fault.within(name) for fault in _faults(inner))
+    elif isinstance(detail, list):
+        for index, inner in enumerate(detail):
+            yield from (fault.within("" if isinstance(inner, str) else f"[{index}]") for fault in _faults(inner))
+    else:
+        yield Fault("", str(detail))

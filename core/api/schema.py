@@ -1,0 +1,64 @@
+"""What the OpenAPI schema needs to know beyond DRF's serializers."""
+
+from typing import Any
+
+import msgspec
+from drf_spectacular.extensions import OpenApiAuthenticationExtension, OpenApiSerializerExtension
+from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.plumbing import ResolvedComponent
+
+from core.api.problems import MEDIA_TYPE
+
+
+class FieldError(msgspec.Struct):
+    field: str
+    message: str
+
+
+class ProblemDocument(msgspec.Struct):
+    """An RFC 9457 problem. `errors` names each bad field."""
+
+    type: str
+    title: str
+    status: int
+    detail: str
+    errors: list[FieldError] = []
+
+
+def _reference(schema: AutoSchema, struct: type[msgspec.Struct]) -> dict[str, Any]:
+    (reference,), components = msgspec.json.schema_components([struct], "#/components/schemas/{name}")
+    for name, definition in components.items():
+        schema.registry.register_on_missing(ResolvedComponent(name, ResolvedComponent.SCHEMA, definition, name))
+    return reference
+
+
+class StructSchema(OpenApiSerializerExtension):  # type: ignore[no-untyped-call]
+    """Lets `extend_schema` take a msgspec Struct where it takes a serializer."""
+
+    target_class = "msgspec.Struct"
+    match_subclasses = True
+
+    def get_name(self, auto_schema: AutoSchema, direction: Any) -> str:
+        return f"{self.target.__name__}Body"
+
+    def map_serializer(self, auto_schema: AutoSchema, direction: Any) -> dict[str, Any]:
+        return {"allOf": [_reference(auto_schema, self.target)]}
+
+
+class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    target_class = "core.access.authentication.BearerAuthentication"
+    name = "bearer"
+
+    def get_security_definition(self, auto_schema: AutoSchema) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer", "description": "An API key or an OIDC access token."}
+
+
+class ApiSchema(AutoSchema):
+    """Adds the problem document as every native operation's error reply."""
+
+    def get_operation(self, path: str, *args: Any, **kwargs: Any) -> dict[str, Any] | None:
+        operation = super().get_operation(path, *args, **kwargs)
+        if operation and path.startswith("/api/v1/"):
+            content = {MEDIA_TYPE: {"schema": _reference(self, ProblemDocument)}}
+            operation["responses"]["default"] = {"description": "A problem.", "content": content}
+        return operation

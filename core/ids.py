@@ -1,0 +1,14 @@
+import os
+import time
+
+
+def new_id() -> str:
+    """A version 7 UUID in hex. Ids sort by time, so indexes grow at one end and old rows form one range."""
+    milliseconds, nanoseconds = divmod(time.time_ns(), 1_000_000)
+    noise = os.urandom(8).hex()
+    return f"{milliseconds:012x}7{nanoseconds * 4096 // 1_000_000:03x}8{noise[1:]}"
+
+
+def first_id_at(timestamp: float) -> str:
+    """Every id made at or after the time sorts at or after this one."""
+    return f"{max(0, int(timestamp * 1000)):012x}{0:020x}"

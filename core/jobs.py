@@ -1,0 +1,19 @@
+from datetime import timedelta
+
+from django.utils import timezone
+
+from core.background import every
+from core.kafka import clients, outbox
+from core.models import Lease
+
+_relay = outbox.Relay()
+
+
+@every(0.25)
+def publish_outbox() -> bool:
+    return clients.is_configured() and _relay.publish_waiting()
+
+
+@every(600)
+def forget_old_leases() -> None:
+    Lease.objects.filter(until__lt=timezone.now() - timedelta(minutes=10)).delete()

@@ -1,0 +1,47 @@
+"""JSON from outside, held to the limits that make it safe to store."""
+
+import re
+from typing import Any
+
+import msgspec
+
+from core.errors import Refused, TooLarge
+
+MAX_BYTES = 10 * 1024 * 1024
+MAX_DEPTH = 32
+
+_UNESCAPED_NUL = re.compile(rb"(?<!\\)(?:\\\\)*\\u0000")
+
+
+def parse(raw: bytes) -> Any:
+    if len(raw) > MAX_BYTES:
+        raise TooLarge.because("", "The JSON is larger than 10 MB.")
+    if b"\\u0000" in raw and _UNESCAPED_NUL.search(raw):
+        raise Refused.because("", "The JSON holds a NUL character, which cannot be stored.")
+    try:
+        document = msgspec.json.decode(raw.removeprefix(b"\xef\xbb\xbf"))
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise Refused.because("", f"This is not valid UTF-8 JSON: {error}") from None
+    except RecursionError:
+        raise _too_deep() from None
+    if raw.count(b"{") + raw.count(b"[") > MAX_DEPTH:
+        _check_depth(document)
+    return document
+
+
+def _check_depth(document: Any) -> None:
+    level = [document] if isinstance(document, dict | list) else []
+    for _ in range(MAX_DEPTH):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if type(parent) is dict else parent)
+            if type(child) in (dict, list)
+        ]
+        if not level:
+            return
+    raise _too_deep()
+
+
+def _too_deep() -> Refused:
+    return Refused.because("", f"The JSON is nested more than {MAX_DEPTH} deep.")

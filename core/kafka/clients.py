@@ -1,0 +1,73 @@
+"""Kafka client settings and topics. Clients are made where they are used, so none crosses a fork."""
+
+import logging
+from collections.abc import Iterable
+from typing import Any
+
+from confluent_kafka import KafkaError, KafkaException
+from confluent_kafka.admin import AdminClient
+from confluent_kafka.cimpl import NewTopic
+from django.conf import settings
+
+logger = logging.getLogger("kafka")
+
+
+def is_configured() -> bool:
+    return bool(settings.KAFKA_BOOTSTRAP_SERVERS)
+
+
+def prefixed(name: str) -> str:
+    """A topic's or group's name on the broker."""
+    return f"{settings.KAFKA_TOPIC_PREFIX}{name}"
+
+
+def client_options(specific: dict[str, Any] | None = None) -> dict[str, Any]:
+    return {
+        "bootstrap.servers": settings.KAFKA_BOOTSTRAP_SERVERS,
+        "client.id": "visnyk",
+        "logger": logger,
+        "reconnect.backoff.max.ms": 2000,
+        **_security(),
+        **(specific or {}),
+        **settings.KAFKA_OPTIONS,
+    }
+
+
+def create_missing_topics(names: Iterable[str]) -> None:
+    """Takes names as the broker knows them. A cluster that forbids creation is fine: its operator makes them."""
+    admin = AdminClient(client_options())
+    existing = admin.list_topics(timeout=5).topics
+    retention = {"retention.ms": str(settings.KAFKA_TOPIC_RETENTION_DAYS * 86_400_000)}
+    missing = [
+        NewTopic(name, settings.KAFKA_TOPIC_PARTITIONS, settings.KAFKA_TOPIC_REPLICAS, config=retention)
+        for name in names
+        if name not in existing
+    ]
+    if not missing:
+        return
+    for name, creation in admin.create_topics(missing, request_timeout=10).items():
+        try:
+            creation.result()
+        except KafkaException as error:
+            if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
+                logger.warning("Topic %s is missing and was not created: %s", name, error.args[0].str())
+
+
+def _security() -> dict[str, str]:
+    options = {}
+    for option, value in (
+        ("ssl.key", settings.KAFKA_USER_KEYSTORE_KEY),
+        ("ssl.certificate", settings.KAFKA_USER_KEYSTORE_CERTIFICATE),
+        ("ssl.ca", settings.KAFKA_CLUSTER_TRUSTSTORE),
+    ):
+        if value:
+            options[f"{option}.pem" if "-----BEGIN" in value else f"{option}.location"] = value
+            options["security.protocol"] = "SSL"
+    if settings.KAFKA_SASL_USERNAME:
+        options |= {
+            "security.protocol": "SASL_SSL",
+            "sasl.mechanism": settings.KAFKA_SASL_MECHANISM,
+            "sasl.username": settings.KAFKA_SASL_USERNAME,
+            "sasl.password": settings.KAFKA_SASL_PASSWORD,
+        }
+    return options

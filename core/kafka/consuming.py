@@ -1,0 +1,117 @@
+"""Reading topics in batches, moving on only once a batch is stored."""
+
+import contextlib
+import threading
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from confluent_kafka import Consumer, KafkaException, Message, TopicPartition
+
+from core import background, configuration
+from core.kafka.clients import client_options, logger, prefixed
+
+BATCH_SIZE = 500
+
+
+class Received(NamedTuple):
+    topic: str
+    """As the broker knows it."""
+    partition: int
+    offset: int
+    timestamp_ms: int
+    key: bytes | None
+    value: bytes | None
+    headers: Sequence[tuple[str, bytes | None]]
+
+    @property
+    def identity(self) -> str:
+        # The timestamp is part of it because a recreated topic reuses offsets.
+        return f"{self.topic}:{self.partition}:{self.offset}:{self.timestamp_ms}"
+
+
+def consume(
+    topics: Sequence[str],
+    group: str,
+    store: Callable[[list[Received]], None],
+    stop: threading.Event,
+    *,
+    start: str = "earliest",
+    keep_going: Callable[[], bool] = lambda: True,
+) -> None:
+    """Pass each batch to `store` until it returns. A crash repeats a batch, so `store` must recognise repeats.
+
+    Topics are named as the broker knows them.
+    """
+    options = {
+        "group.id": prefixed(group),
+        "auto.offset.reset": start,
+        "isolation.level": "read_committed",
+        # By default the client stores an offset as it hands the record over, and a crash then loses the record.
+        "enable.auto.offset.store": False,
+        "auto.commit.interval.ms": 1000,
+        "session.timeout.ms": 10_000,
+        "topic.metadata.refresh.interval.ms": 10_000,
+        "queued.max.messages.kbytes": 8192,
+        "fetch.queue.backoff.ms": 20,
+    }
+    with contextlib.closing(Consumer(client_options(options))) as consumer:
+        consumer.subscribe(list(topics))
+        while not stop.is_set() and keep_going():
+            if batch := _next_batch(consumer):
+                _store_or_rewind(consumer, batch, store, stop)
+
+
+def received(message: Message) -> Received:
+    return Received(
+        message.topic(),  # type: ignore[arg-type]
+        message.partition(),  # type: ignore[arg-type]
+        message.offset(),  # type: ignore[arg-type]
+        message.timestamp()[1],
+        message.key(),
+        message.value(),
+        _headers(message),
+    )
+
+
+def _headers(message: Message) -> Sequence[tuple[str, bytes | None]]:
+    try:
+        return message.headers() or ()  # type: ignore[return-value]
+    except (UnicodeDecodeError, SystemError):
+        # The client cannot hand over a header whose name is not UTF-8, and that must not stall the topic.
+        return ()
+
+
+def _next_batch(consumer: Consumer) -> list[Received]:
+    # consume() alone would wait out its timeout for a full batch while a one-time code sat in it.
+    first = consumer.poll(0.25)
+    if first is None:
+        return []
+    batch = []
+    for message in (first, *consumer.consume(BATCH_SIZE - 1, 0)):
+        if (error := message.error()) is None:
+            batch.append(received(message))
+        elif error.fatal():
+            raise KafkaException(error)
+        else:
+            logger.warning("Reading from Kafka: %s", error.str())
+    return batch
+
+
+def _store_or_rewind(
+    consumer: Consumer, batch: list[Received], store: Callable[[list[Received]], None], stop: threading.Event
+) -> None:
+    try:
+        configuration.refresh()
+        store(batch)
+    except Exception as error:
+        background.recover(threading.current_thread().name, error)
+        # Reading the batch again, instead of holding it, keeps the consumer polling and so in its group.
+        first_offsets = {(record.topic, record.partition): record.offset for record in reversed(batch)}
+        for place, offset in first_offsets.items():
+            consumer.seek(TopicPartition(*place, offset))
+        stop.wait(background.PAUSE_AFTER_FAILURE)
+        return
+    next_offsets = {(record.topic, record.partition): record.offset + 1 for record in batch}
+    # It fails for a partition lost meanwhile, whose next owner reads the batch again.
+    with contextlib.suppress(KafkaException):
+        consumer.store_offsets(offsets=[TopicPartition(*place, offset) for place, offset in next_offsets.items()])

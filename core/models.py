@@ -1,0 +1,37 @@
+from django.db import models
+
+
+class Revision(models.Model):
+    """One row, whose token changes whenever the configuration does."""
+
+    token = models.TextField()
+
+    def __str__(self) -> str:
+        return self.token
+
+
+class Lease(models.Model):
+    """A name that one process holds until a time: a connection slot, a job, or its own sign of life."""
+
+    name = models.TextField(primary_key=True)
+    holder = models.TextField()
+    until = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class OutboxRecord(models.Model):
+    """A Kafka record that a committed transaction owes."""
+
+    topic = models.TextField()
+    key = models.BinaryField(null=True)
+    value = models.BinaryField(null=True)
+    headers = models.BinaryField(null=True)
+    partition = models.IntegerField(null=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["topic", "id"], name="outbox_in_order")]
+
+    def __str__(self) -> str:
+        return f"{self.topic} {self.pk}"
