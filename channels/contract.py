@@ -104,6 +104,8 @@ class Provider:
 
     kind: ClassVar[str]
     channel: ClassVar[Channel]
+    medium: ClassVar[str] = ""
+    """Set by a provider that serves only some of its channel's addresses. See `channels.media`."""
     Config: ClassVar[type[forms.Form]] = forms.Form
     """Checks the settings, for the API and the admin. A field with a PasswordInput widget is write-only."""
     default_connections: ClassVar[int] = 16
@@ -111,6 +113,8 @@ class Provider:
     """Most messages in one call. A batch shares a template version."""
     transactional: ClassVar[bool] = False
     """It writes to Visnyk's own database, in the transaction that records the outcome."""
+    stays_open: ClassVar[bool] = False
+    """Receipts arrive on the connection, so an idle one is not closed. It gets `idle` calls instead."""
 
     def __init__(self, name: str, config: Mapping[str, Any]) -> None:
         self.name = name
@@ -129,6 +133,9 @@ class Provider:
 
     def close(self) -> None:
         """Close the connection. The next call opens a new one."""
+
+    def idle(self) -> None:
+        """Called about once a second between sends, on a connection that `stays_open`."""
 
     def read_callback(self, request: HttpRequest, url: str) -> tuple[Sequence[Receipt], HttpResponse]:
         """Read what the provider posted to its public callback `url`, and word the reply. Raises Forged."""

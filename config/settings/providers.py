@@ -1,5 +1,7 @@
 """Providers that come from the environment. Those set in the admin are tried first."""
 
+import ipaddress
+
 from config.settings.environment import env
 
 CHANNELS = [name.strip().lower() for name in env.list("VISNYK_CHANNELS", default=[])]
@@ -11,3 +13,6 @@ SMTP_CONNECTIONS = env.int("SMTP_CONNECTIONS", default=32)
 
 DIIA_URL = env.str("DIIA_URL")
 DIIA_PARTNER_TOKEN = env.str("DIIA_PARTNER_TOKEN")
+
+# Where URLs that callers supply may lead, besides the public internet.
+PRIVATE_NETWORKS = [ipaddress.ip_network(each.strip()) for each in env.list("VISNYK_PRIVATE_NETWORKS", default=[])]

@@ -1,0 +1,111 @@
+"""What is configured now: each medium's providers in order, and each channel's switches."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.conf import settings
+
+from channels.capture.provider import CAPTURES
+from channels.contract import Provider
+from channels.media import MEDIA, medium_of
+from channels.models import ChannelSwitch, ProviderSetting
+from channels.registry import kinds
+from core.configuration import cached
+from core.vocabulary import Channel
+
+__all__ = ["MEDIA", "Configured", "callback_url", "is_on", "is_paused", "medium_of", "named", "providers"]
+
+logger = logging.getLogger(__name__)
+
+RESERVED_PREFIXES = ("default-", "capture-")
+"""Providers that are not stored have these names, so a stored one may not."""
+
+
+@dataclass(frozen=True)
+class Configured:
+    """Compares equal while its settings are unchanged."""
+
+    name: str
+    provider: type[Provider]
+    config: Mapping[str, Any] = field(repr=False, hash=False)
+    connections: int
+    rate: float | None
+    """Messages a second, across all workers."""
+    medium: str
+
+    def connect(self) -> Provider:
+        return self.provider(self.name, self.config)
+
+
+@cached
+def providers() -> Mapping[str, Sequence[Configured]]:
+    """Every medium, with the admin's providers first and the environment's after them. It may have none."""
+    by_medium: dict[str, list[Configured]] = {medium: [] for medium in MEDIA}
+    for configured in (*_stored(), *_from_environment()):
+        by_medium[configured.medium].append(configured)
+    if settings.CAPTURE_MESSAGES:
+        for medium, found in by_medium.items():
+            if not found:
+                found.append(Configured(f"capture-{medium}", CAPTURES[MEDIA[medium]], {}, 1, None, medium))
+    return by_medium
+
+
+def named(name: str) -> Configured | None:
+    return next((each for found in providers().values() for each in found if each.name == name), None)
+
+
+def is_on(channel: Channel) -> bool:
+    """Deliveries on a channel that is off are skipped."""
+    return is_deployed(channel) and switch(channel).on
+
+
+def is_paused(channel: Channel) -> bool:
+    """Deliveries on a paused channel wait."""
+    return switch(channel).paused
+
+
+def is_deployed(channel: Channel) -> bool:
+    """Whether VISNYK_CHANNELS allows the channel. The admin cannot turn on what it leaves out."""
+    return not settings.CHANNELS or channel in settings.CHANNELS
+
+
+@cached
+def switch(channel: Channel) -> ChannelSwitch:
+    return ChannelSwitch.objects.filter(channel=channel).first() or ChannelSwitch(channel=channel)
+
+
+def callback_url(provider_name: str) -> str:
+    return f"{settings.PUBLIC_URL}/api/v1/providers/{provider_name}/callback" if settings.PUBLIC_URL else ""
+
+
+def _stored() -> Iterator[Configured]:
+    for row in ProviderSetting.objects.all():
+        if (config := row.config) is None:
+            logger.error("Provider %s is left out: its settings were encrypted with another SECRET_KEY.", row.name)
+        else:
+            yield _configured(row.name, row.kind, config, row.connections, row.rate)
+
+
+def _from_environment() -> Iterator[Configured]:
+    for kind, (config, connections) in _environment().items():
+        if kind in kinds():
+            yield _configured(f"default-{kind}", kind, config, connections)
+
+
+def _environment() -> dict[str, tuple[dict[str, Any], int | None]]:
+    found: dict[str, tuple[dict[str, Any], int | None]] = {"inbox": ({}, None)}
+    if settings.SMTP_URL:
+        found["smtp"] = {"url": settings.SMTP_URL, "from": settings.EMAIL_FROM}, settings.SMTP_CONNECTIONS
+    if settings.DIIA_URL:
+        found["diia"] = {"url": settings.DIIA_URL, "partner_token": settings.DIIA_PARTNER_TOKEN}, None
+    return found
+
+
+def _configured(
+    name: str, kind: str, config: Mapping[str, Any], connections: int | None, rate: float | None = None
+) -> Configured:
+    provider = kinds()[kind]
+    medium = provider.medium or provider.channel.value
+    return Configured(name, provider, config, connections or provider.default_connections, rate, medium)
