@@ -15,6 +15,8 @@ class Lookup(msgspec.Struct, frozen=True):
     """Finds the person when there is no id."""
     needs_roles: bool = False
     needs_addresses: bool = True
+    label: str = ""
+    """Selects among the addresses and devices in the built-in tables: only those with this label are returned."""
 
 
 class Profile(msgspec.Struct, frozen=True):

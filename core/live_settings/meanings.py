@@ -1,0 +1,67 @@
+"""The five formats, and what the settings that Visnyk itself reads may hold."""
+
+from collections.abc import Callable
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from core.errors import Refused
+
+
+class Format(StrEnum):
+    BOOLEAN = "BOOLEAN"
+    STRING = "STRING"
+    NUMBER = "NUMBER"
+    STRING_ARRAY = "STRING_ARRAY"
+    NUMBER_ARRAY = "NUMBER_ARRAY"
+
+
+class Meaning(NamedTuple):
+    format: Format
+    description: str
+    clean: Callable[[Any], Any]
+
+
+declared: dict[str, Meaning] = {}
+
+
+def declare(name: str, format: Format, description: str, clean: Callable[[Any], Any] = lambda value: value) -> None:
+    """Call when the app starts. A name that ends in `.*` stands for all that start so.
+
+    `clean` gets a value of the format, and returns what to store or raises ValueError with a sentence.
+    """
+    declared[name] = Meaning(format, description, clean)
+
+
+def whole_number(lowest: int, highest: int) -> Callable[[float], int]:
+    def clean(number: float) -> int:
+        if not lowest <= number <= highest or number != int(number):
+            raise ValueError(f"This must be a whole number from {lowest:,} to {highest:,}.")
+        return int(number)
+
+    return clean
+
+
+def meaning_of(name: str) -> Meaning | None:
+    """None for a name that belongs to some other system."""
+    for known, meaning in declared.items():
+        if name == known or (known.endswith(".*") and name.startswith(known[:-1])):
+            return meaning
+    # A misspelt name would be stored and silently do nothing.
+    family = name.partition(".")[0]
+    if relatives := [known for known in declared if known.startswith(f"{family}.")]:
+        raise Refused.because("name", f"There is no such setting. Its family has {', '.join(relatives)}.")
+    return None
+
+
+def formats_of(value: Any) -> list[Format]:
+    """The formats that a JSON value fits. Only an empty array fits two."""
+    is_array = isinstance(value, list)
+    types = set(map(type, value if is_array else [value]))
+    fits = {
+        Format.BOOLEAN: not is_array and types == {bool},
+        Format.STRING: not is_array and types == {str},
+        Format.NUMBER: not is_array and types <= {int, float},
+        Format.STRING_ARRAY: is_array and types <= {str},
+        Format.NUMBER_ARRAY: is_array and types <= {int, float},
+    }
+    return [format for format, fitting in fits.items() if fitting]

@@ -1,0 +1,68 @@
+from enum import StrEnum
+from typing import Any
+
+import msgspec
+from django.db import models
+from django.utils import timezone
+
+from core import configuration, secrets
+from core.live_settings.meanings import Format
+from core.vocabulary import choices
+
+
+class Action(StrEnum):
+    CREATED = "CREATED"
+    UPDATED = "UPDATED"
+    DELETED = "DELETED"
+
+
+class Version(models.Model):
+    """One value of a setting: the present one, a future one or a past one."""
+
+    name = models.CharField(max_length=200)
+    entity = models.CharField("processing entity", max_length=100, blank=True)
+    category = models.CharField(max_length=100, blank=True)
+    format = models.CharField(max_length=16, choices=choices(Format))
+    stored_value = models.TextField()
+    """JSON, encrypted if the setting is secret."""
+    secret = models.BooleanField(default=False)
+    active_from = models.DateTimeField(default=timezone.now)
+    changed_by = models.TextField()
+
+    class Meta:
+        abstract = True
+
+    def __str__(self) -> str:
+        return f"{self.name} for {self.entity}" if self.entity else self.name
+
+    @property
+    def value(self) -> Any:
+        return msgspec.json.decode(secrets.decrypt(self.stored_value) if self.secret else self.stored_value)
+
+    @property
+    def public_value(self) -> Any:
+        return None if self.secret else self.value
+
+    def content(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in Version._meta.fields}
+
+
+@configuration.tracked
+class Setting(Version):
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["name", "entity"], name="one_active_value")]
+
+
+class ScheduledChange(Version):
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["name", "entity", "active_from"], name="one_change_at_a_time")]
+
+
+class PastChange(Version):
+    """Written as a change becomes active, under one lock, so ids are in the order of the commits."""
+
+    action = models.CharField(max_length=8, choices=choices(Action))
+    published = models.BooleanField()
+
+    class Meta:
+        indexes = [models.Index(fields=["name", "id"], name="history_of_setting")]

@@ -1,0 +1,148 @@
+"""Addresses, languages and time zones as people type them, turned into the one form that is stored and compared.
+
+Each function raises ValueError with a sentence that does not quote its input, so the sentence is safe to log.
+"""
+
+import functools
+import re
+import zoneinfo
+from collections.abc import Callable
+from urllib.parse import urlsplit
+
+import idna
+import msgspec
+import phonenumbers
+from django.conf import settings
+
+from core.vocabulary import Channel
+
+# Addresses are indexed, and a PostgreSQL index entry holds about 2,700 bytes.
+MAX_LENGTH = 2000
+
+_ATOM = r"[a-z0-9!#$%&'*+/=?^_`{|}~-]++"
+_EMAIL = re.compile(
+    rf"(?=[^@]{{1,64}}@){_ATOM}(?:\.{_ATOM})*+@(?:(?!-)[a-z0-9-]{{1,63}}+(?<!-)\.)++[a-z][a-z0-9-]{{1,62}}+"
+)
+_PHONE = re.compile(r"[+\d\s().\-\u2010-\u2015]{5,40}")
+_RNOKPP = re.compile(r"[0-9]{10}")
+_VISIBLE_ASCII = re.compile(r"[!-~]+")
+_PUSH_TOKEN = re.compile(r"[\w:.-]*[\w-]", re.ASCII)
+_WEB_PUSH_KEY = re.compile(r"[\w-]+=*", re.ASCII)
+_LANGUAGE = re.compile(r"([a-z]{2,3})(?:[-_]([a-z]{4}))?(?:[-_]([a-z]{2}|[0-9]{3}))?")
+
+
+class _Keys(msgspec.Struct):
+    p256dh: str
+    auth: str
+
+
+class _Subscription(msgspec.Struct):
+    endpoint: str
+    keys: _Keys
+
+
+def normalise(channel: Channel, text: str) -> str:
+    if len(text) > MAX_LENGTH:
+        raise ValueError(f"An address has at most {MAX_LENGTH:,} characters.")
+    return _NORMALISERS[channel](text.strip())
+
+
+def normalise_language(text: str) -> str:
+    if not (parts := _LANGUAGE.fullmatch(text.strip().lower())):
+        raise ValueError("This is not a language tag, such as uk or en-GB.")
+    language, script, region = parts.groups("")
+    return "-".join(filter(None, (language, script.title(), region.upper())))
+
+
+def normalise_time_zone(text: str) -> str:
+    if zone := _time_zones().get(text.strip().lower()):
+        return zone
+    raise ValueError("This is not the name of a time zone, such as Europe/Kyiv.")
+
+
+@functools.cache
+def _time_zones() -> dict[str, str]:
+    # "localtime" would mean a different zone on each host.
+    return {name.lower(): name for name in zoneinfo.available_timezones() - {"localtime"}}
+
+
+def _email(text: str) -> str:
+    if not text.isascii():
+        mailbox, _, domain = text.rpartition("@")
+        if not mailbox.isascii():
+            raise ValueError("An email address has only Latin letters, digits and punctuation before the @.")
+        try:
+            text = f"{mailbox}@{idna.encode(domain, uts46=True).decode()}"
+        except UnicodeError:
+            raise ValueError("The part of this email address after the @ is not a domain name.") from None
+    address = text.lower()
+    if len(address) > 254 or not _EMAIL.fullmatch(address):
+        raise ValueError("This is not one email address, such as name@example.org.")
+    return address
+
+
+def _phone(text: str) -> str:
+    refusal = ValueError("This is not a phone number. Write it with its country code, such as +380671234567.")
+    # The library would read letters as keypad digits, and pick a number out of any text.
+    if not _PHONE.fullmatch(text):
+        raise refusal
+    try:
+        number = phonenumbers.parse(text, settings.PHONE_REGION)
+    except phonenumbers.NumberParseException:
+        raise refusal from None
+    length = phonenumbers.is_possible_number_for_type_with_reason(
+        number, phonenumbers.PhoneNumberType.FIXED_LINE_OR_MOBILE
+    )
+    # Where the country is our guess, the range must be in use too. Elsewhere a new range must not be refused.
+    if length != phonenumbers.ValidationResult.IS_POSSIBLE or not ("+" in text or phonenumbers.is_valid_number(number)):
+        raise refusal
+    return phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)
+
+
+def _rnokpp(text: str) -> str:
+    digits = "".join(text.split())
+    if not _RNOKPP.fullmatch(digits):
+        raise ValueError("An RNOKPP has ten digits, with its leading zeros.")
+    return digits
+
+
+def _url(text: str) -> str:
+    refusal = ValueError("This is not an http or https URL in ASCII, without a user name or password.")
+    try:
+        url = urlsplit(text)
+        usable = url.scheme in ("http", "https") and url.hostname and url.port != 0 and "@" not in url.netloc
+    except ValueError:
+        raise refusal from None
+    if not usable or not _VISIBLE_ASCII.fullmatch(text):
+        raise refusal
+    return url._replace(netloc=url.netloc.lower(), fragment="").geturl()
+
+
+def _device(text: str) -> str:
+    if not text.startswith("{"):
+        if not _PUSH_TOKEN.fullmatch(text):
+            raise ValueError('A device is an FCM token, "fid:" and an installation id, or a Web Push subscription.')
+        return text
+    try:
+        subscription = msgspec.json.decode(text, type=_Subscription)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        raise ValueError("A Web Push subscription is JSON with endpoint, keys.p256dh and keys.auth.") from None
+    if not all(map(_WEB_PUSH_KEY.fullmatch, (subscription.keys.p256dh, subscription.keys.auth))):
+        raise ValueError("The keys of a Web Push subscription are in URL-safe Base64.")
+    subscription.endpoint = _url(subscription.endpoint)
+    return msgspec.json.encode(subscription).decode()
+
+
+def _no_address(text: str) -> str:
+    raise ValueError("The inbox has no address: it belongs to the recipient's id.")
+
+
+_NORMALISERS: dict[Channel, Callable[[str], str]] = {
+    Channel.EMAIL: _email,
+    Channel.SMS: _phone,
+    Channel.WHATSAPP: _phone,
+    Channel.DIIA: _rnokpp,
+    Channel.WEBHOOK: _url,
+    Channel.PUSH: _device,
+    Channel.INBOX: _no_address,
+}

@@ -1,0 +1,83 @@
+"""Reading the built-in directory."""
+
+from collections.abc import Collection
+
+import msgspec
+
+from core.vocabulary import Channel
+from recipients.batches import rows_among
+from recipients.models import CHANNELS_OF_KIND
+from recipients.profiles import Lookup, Profile
+
+_CHANNELS = {**CHANNELS_OF_KIND, "device": (Channel.PUSH,)}
+_NOBODY = Profile(roles=(), addresses={})
+
+_ENTRIES = """
+    SELECT r.realm, r.subject, r.language, r.time_zone, a.kind, a.address, a.label, a.id AS position
+    FROM wanted JOIN recipients_recipient r ON r.subject = wanted.value
+    LEFT JOIN recipients_address a ON a.recipient_id = r.id
+    UNION ALL
+    SELECT d.realm, d.subject, '', '', 'device', d.address, d.label, d.id
+    FROM wanted JOIN recipients_device d ON d.subject = wanted.value
+    ORDER BY position"""
+
+_OWNERS = """
+    SELECT r.realm, a.address, min(r.subject)
+    FROM wanted JOIN recipients_address a ON a.address = wanted.value AND a.kind = 'rnokpp'
+    JOIN recipients_recipient r ON r.id = a.recipient_id
+    GROUP BY r.realm, a.address HAVING count(DISTINCT r.id) = 1"""
+
+
+class Entry(msgspec.Struct):
+    """What the built-in tables hold about one person."""
+
+    addresses: list[tuple[str, str, str]] = []
+    """Kind, address and label."""
+    language: str = ""
+    time_zone: str = ""
+    listed: bool = False
+
+    def by_channel(self, wanted_label: str) -> dict[Channel, list[str]]:
+        found: dict[Channel, list[str]] = {}
+        for kind, address, label in self.addresses:
+            if not wanted_label or label == wanted_label:
+                for channel in _CHANNELS[kind]:
+                    found.setdefault(channel, []).append(address)
+        return found
+
+
+def entries(subjects: Collection[str]) -> dict[tuple[str, str], Entry]:
+    """By realm and subject."""
+    found: dict[tuple[str, str], Entry] = {}
+    for realm, subject, language, time_zone, kind, address, label, _ in rows_among(_ENTRIES, subjects):
+        if (entry := found.get((realm, subject))) is None:
+            entry = found[realm, subject] = Entry()
+        if kind != "device":
+            entry.language, entry.time_zone, entry.listed = language, time_zone, True
+        if kind:
+            entry.addresses.append((kind, address, label))
+    return found
+
+
+def look_up(lookups: Collection[Lookup]) -> dict[Lookup, Profile]:
+    # An RNOKPP that two entries share finds neither: a guess could put a message in the wrong inbox.
+    rnokpps = {lookup.rnokpp for lookup in lookups if lookup.rnokpp and not lookup.id}
+    owners = {(realm, rnokpp): subject for realm, rnokpp, subject in rows_among(_OWNERS, rnokpps)}
+    known = entries({lookup.id for lookup in lookups if lookup.id}.union(owners.values()))
+    profiles = {}
+    for lookup in lookups:
+        subject = lookup.id or owners.get((lookup.realm, lookup.rnokpp))
+        if subject is None:
+            profiles[lookup] = _NOBODY
+        elif entry := known.get((lookup.realm, subject)):
+            profiles[lookup] = Profile(
+                subject,
+                (),
+                entry.by_channel(lookup.label),
+                language=entry.language,
+                time_zone=entry.time_zone,
+                listed=entry.listed,
+            )
+        else:
+            profiles[lookup] = Profile(subject, (), {})
+    return profiles

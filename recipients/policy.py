@@ -1,0 +1,91 @@
+"""What a person wants, and when: their own preferences over the system's."""
+
+from collections.abc import Collection, Mapping
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
+
+from django.conf import settings
+
+from core import configuration
+from core.live_settings import values
+from core.vocabulary import Channel, Person
+from recipients import choices, quiet_hours
+from recipients import system_preferences as names
+from recipients.batches import rows_among
+from recipients.choices import Choices, TypeChoices
+from recipients.quiet_hours import QuietPeriod, clock_time
+
+_DOCUMENTS = "SELECT realm, subject, document FROM wanted JOIN recipients_preferences ON subject = wanted.value"
+_NO_TYPE_CHOICES = TypeChoices()
+
+
+class RateLimit(NamedTuple):
+    count: int  # type: ignore[assignment]  # It hides tuple.count, which nobody needs here.
+    window_seconds: int
+
+
+class Policy:
+    def __init__(self, system: Mapping[str, Any], own: Choices) -> None:
+        self._system = system
+        self._own = own
+        if own.rate_limit:
+            limit = RateLimit(own.rate_limit.count, own.rate_limit.window_seconds)
+        else:
+            limit = RateLimit(
+                system.get(names.LIMIT_COUNT, 0), system.get(names.LIMIT_WINDOW, names.DEFAULT_WINDOW_SECONDS)
+            )
+        self.rate_limit: RateLimit | None = limit if limit.count else None
+        if own.quiet_hours:
+            start, end = own.quiet_hours.start, own.quiet_hours.end
+        else:
+            start, end = system.get(names.QUIET_START, ""), system.get(names.QUIET_END, "")
+        self._quiet = QuietPeriod(clock_time(start), clock_time(end)) if start and end else None
+
+    def refusal(self, channel: Channel, type_name: str) -> Literal["person", "system"] | None:
+        """Who switched the channel off for this type, if anyone did. The most specific choice wins."""
+        of_type = self._own.types.get(type_name, _NO_TYPE_CHOICES)
+        wanted = of_type.channels.get(channel, self._own.channels.get(channel) if of_type.enabled else False)
+        if wanted is not None:
+            return None if wanted else "person"
+        switched_off = self._system.get(f"{names.CHANNELS_OFF}.{type_name}", self._system.get(names.CHANNELS_OFF, ()))
+        return "system" if channel in switched_off else None
+
+    def wants_digest(self, type_name: str) -> bool:
+        return self._own.types.get(type_name, _NO_TYPE_CHOICES).digest
+
+    def quiet_until(self, now: datetime, time_zone: str) -> datetime | None:
+        """When the present quiet hours end. `time_zone` is the recipient's, or empty for the system's."""
+        return quiet_hours.quiet_until(self._quiet, now, time_zone or settings.TIME_ZONE) if self._quiet else None
+
+
+def policies(people: Collection[tuple[Person | None, str]]) -> dict[tuple[Person | None, str], Policy]:
+    """Takes each person with the processing entity, or "". None is someone known only by address."""
+    rows = rows_among(_DOCUMENTS, {person.subject for person, _ in people if person})
+    documents: dict[tuple[str, str] | None, str] = {(realm, subject): document for realm, subject, document in rows}
+    shared: dict[tuple[str | None, str], Policy] = {}
+    found = {}
+    for key in people:
+        person, entity = key
+        document = documents.get(person)
+        if (policy := shared.get((document, entity))) is None:
+            policy = Policy(values.of_entity(entity), choices.decode(document)) if document else _system_policy(entity)
+            shared[document, entity] = policy
+        found[key] = policy
+    return found
+
+
+def opt_out(person: Person, channel: Channel, type_name: str = "") -> None:
+    """Switch the channel off for one type, or for all, including those for which the person had switched it on."""
+    with choices.editing(person) as own:
+        if type_name:
+            own.types.setdefault(type_name, TypeChoices()).channels[channel] = False
+        else:
+            own.channels[channel] = False
+            for of_type in own.types.values():
+                if of_type.channels.get(channel):
+                    del of_type.channels[channel]
+
+
+@configuration.cached
+def _system_policy(entity: str) -> Policy:
+    return Policy(values.of_entity(entity), Choices())

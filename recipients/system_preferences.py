@@ -1,0 +1,44 @@
+"""The live settings that hold the system's preferences, quiet hours and rate limit."""
+
+from core.live_settings.meanings import Format, declare, whole_number
+from core.vocabulary import Channel
+from recipients.choices import MAX_LIMIT_COUNT, MAX_LIMIT_WINDOW_SECONDS
+from recipients.quiet_hours import clock_time
+
+CHANNELS_OFF = "preferences.channels_off"
+QUIET_START = "quiet_hours.start"
+QUIET_END = "quiet_hours.end"
+LIMIT_COUNT = "rate_limit.count"
+LIMIT_WINDOW = "rate_limit.window_seconds"
+
+DEFAULT_WINDOW_SECONDS = 3600
+
+
+def _channels(names: list[str]) -> list[str]:
+    channels = [name.strip().lower() for name in names]
+    if not set(channels) <= set(Channel):
+        raise ValueError(f"Each item must be one of the channels: {', '.join(Channel)}.")
+    return channels
+
+
+def _clock_text(text: str) -> str:
+    return clock_time(text).isoformat("minutes")
+
+
+def declare_settings() -> None:
+    declare(CHANNELS_OFF, Format.STRING_ARRAY, "Channels that are off until a person switches them on.", _channels)
+    declare(f"{CHANNELS_OFF}.*", Format.STRING_ARRAY, "The same, for the type named in place of *.", _channels)
+    declare(QUIET_START, Format.STRING, "When quiet hours start in the recipient's time zone: 22:00.", _clock_text)
+    declare(QUIET_END, Format.STRING, "When they end: 08:00.", _clock_text)
+    declare(
+        LIMIT_COUNT,
+        Format.NUMBER,
+        "Most notifications per recipient in a window; 0 for no limit.",
+        whole_number(0, MAX_LIMIT_COUNT),
+    )
+    declare(
+        LIMIT_WINDOW,
+        Format.NUMBER,
+        "The length of that window; an hour until set.",
+        whole_number(1, MAX_LIMIT_WINDOW_SECONDS),
+    )
