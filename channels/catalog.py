@@ -89,22 +89,20 @@ def _stored() -> Iterator[Configured]:
 
 
 def _from_environment() -> Iterator[Configured]:
-    for kind, (config, connections) in _environment().items():
-        if kind in kinds():
-            yield _configured(f"default-{kind}", kind, config, connections)
-
-
-def _environment() -> dict[str, tuple[dict[str, Any], int | None]]:
-    found: dict[str, tuple[dict[str, Any], int | None]] = {"inbox": ({}, None)}
+    yield _configured("default-inbox", "inbox", {})
     if settings.SMTP_URL:
-        found["smtp"] = {"url": settings.SMTP_URL, "from": settings.EMAIL_FROM}, settings.SMTP_CONNECTIONS
+        config = {"url": settings.SMTP_URL, "from": settings.EMAIL_FROM}
+        yield _configured("default-smtp", "smtp", config, settings.SMTP_CONNECTIONS)
     if settings.DIIA_URL:
-        found["diia"] = {"url": settings.DIIA_URL, "partner_token": settings.DIIA_PARTNER_TOKEN}, None
-    return found
+        config = {"url": settings.DIIA_URL, "partner_token": settings.DIIA_PARTNER_TOKEN}
+        results = {} if settings.DIIA_RESULTS_PATH is None else {"results_path": settings.DIIA_RESULTS_PATH}
+        yield _configured("default-diia", "diia", config | results)
+    if settings.WEBHOOK_SECRET:
+        yield _configured("default-webhook", "webhook", {"secret": settings.WEBHOOK_SECRET})
 
 
 def _configured(
-    name: str, kind: str, config: Mapping[str, Any], connections: int | None, rate: float | None = None
+    name: str, kind: str, config: Mapping[str, Any], connections: int | None = None, rate: float | None = None
 ) -> Configured:
     provider = kinds()[kind]
     medium = provider.medium or provider.channel.value

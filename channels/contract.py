@@ -1,5 +1,6 @@
 """What a provider is given, and what it may answer. It knows its protocol and nothing of the ledger or retries."""
 
+import time
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import Any, ClassVar
@@ -37,6 +38,10 @@ class Message(msgspec.Struct, frozen=True):
     sensitive: bool = False
     email: EmailOptions = EmailOptions()
     unsubscribe_url: str = ""
+
+    def seconds_to_live(self, most: int) -> int:
+        """How long a provider may hold the message in its own queue."""
+        return max(1, min(int(self.expires_at - time.time()), most))
 
 
 class Sent(msgspec.Struct, frozen=True):

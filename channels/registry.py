@@ -8,7 +8,13 @@ from django.utils.module_loading import import_string
 from channels.contract import Provider
 
 PROVIDERS = [
+    "channels.diia.provider.Diia",
     "channels.inbox.provider.Inbox",
+    "channels.twilio.provider.Twilio",
+    "channels.whatsapp.provider.WhatsApp",
+    "channels.fcm.provider.Fcm",
+    "channels.webpush.provider.WebPush",
+    "channels.webhook.provider.Webhook",
 ]
 
 

@@ -13,6 +13,9 @@ SMTP_CONNECTIONS = env.int("SMTP_CONNECTIONS", default=32)
 
 DIIA_URL = env.str("DIIA_URL")
 DIIA_PARTNER_TOKEN = env.str("DIIA_PARTNER_TOKEN")
+DIIA_RESULTS_PATH = env("DIIA_RESULTS_PATH", default=None)
+
+WEBHOOK_SECRET = env.str("VISNYK_WEBHOOK_SECRET")
 
 # Where URLs that callers supply may lead, besides the public internet.
 PRIVATE_NETWORKS = [ipaddress.ip_network(each.strip()) for each in env.list("VISNYK_PRIVATE_NETWORKS", default=[])]

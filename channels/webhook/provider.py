@@ -1,0 +1,33 @@
+from django import forms
+
+from channels.config_fields import SecretField
+from channels.contract import Message, Outcome
+from channels.http_provider import HttpProvider
+from channels.webhook import standard
+from core.vocabulary import Channel
+
+
+class WebhookConfig(forms.Form):
+    secret = SecretField(
+        validators=[standard.validate_secrets],
+        help_text="whsec_ and 24 to 64 random bytes in base64. To rotate, give the new and the old with a space between.",
+    )
+
+
+class Webhook(HttpProvider):
+    """Posts to the URL that is the recipient's address."""
+
+    kind = "webhook"
+    channel = Channel.WEBHOOK
+    Config = WebhookConfig
+    default_connections = 32
+    caller_supplied = True
+
+    def post(self, message: Message) -> Outcome:
+        data = {
+            "delivery_id": message.id,
+            "recipient_id": message.recipient_id,
+            "subject": message.content.subject,
+            "body": message.content.body,
+        }
+        return standard.post(self.http, message.address, self.config["secret"], message.id, "notification", data)

@@ -1,0 +1,127 @@
+"""Push to browsers: RFC 8030, encrypted by RFC 8291 and signed by RFC 8292 (VAPID)."""
+
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import http_ece
+import jwt
+import msgspec
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+from django import forms
+from django.utils.http import urlsafe_base64_decode, urlsafe_base64_encode
+
+from channels.config_fields import SecretField
+from channels.contract import Blame, Failed, Message, Outcome, Retry, Sent
+from channels.http_provider import HttpProvider, outcome_at_own_host
+from channels.media import WEB_PUSH
+from core import http
+from core.vocabulary import Channel, Priority
+
+CURVE = ec.SECP256R1()
+LARGEST_PAYLOAD = 3993
+LONGEST_TTL = 28 * 24 * 3600
+SIGNATURE_SECONDS = 12 * 3600
+URGENCY = {Priority.IMMEDIATE: "high", Priority.NORMAL: "normal", Priority.BULK: "low"}
+
+
+class WebPushConfig(forms.Form):
+    contact = forms.RegexField(
+        r"^(mailto:\S+@|https://)\S+$",
+        help_text="A mailto: or https:// address at which push services can reach you.",
+        error_messages={"invalid": "Give a mailto: or https:// address."},
+    )
+    private_key = SecretField(
+        required=False, help_text="VAPID, 32 bytes in base64url. Empty to make one. A new key ends all subscriptions."
+    )
+    public_key = forms.CharField(required=False, disabled=True, help_text="Your pages' applicationServerKey.")
+
+    def clean(self) -> None:
+        try:
+            given = self.cleaned_data.get("private_key")
+            key = _private_key(given) if given else ec.generate_private_key(CURVE)
+        except ValueError:
+            self.add_error("private_key", "This is not a P-256 key of 32 bytes in base64url.")
+        else:
+            private_key = urlsafe_base64_encode(key.private_numbers().private_value.to_bytes(32))
+            self.cleaned_data.update(private_key=private_key, public_key=_public_key(key))
+
+
+class Keys(msgspec.Struct):
+    p256dh: str
+    auth: str
+
+
+class Subscription(msgspec.Struct):
+    endpoint: str
+    keys: Keys
+
+
+class WebPush(HttpProvider):
+    kind = "webpush"
+    channel = Channel.PUSH
+    medium = WEB_PUSH
+    Config = WebPushConfig
+    default_connections = 32
+    caller_supplied = True
+
+    def __init__(self, name: str, config: Mapping[str, Any]) -> None:
+        super().__init__(name, config)
+        self._key = _private_key(self.config["private_key"])
+        self._public_key = _public_key(self._key)
+
+    def post(self, message: Message) -> Outcome:
+        content = message.content
+        data = {**content.attributes, "delivery_id": message.id}
+        payload = msgspec.json.encode({"title": content.subject, "body": content.body, "data": data})
+        if len(payload) > LARGEST_PAYLOAD:
+            return Failed(f"The message is {len(payload)} bytes, and Web Push carries {LARGEST_PAYLOAD}.")
+        try:
+            subscription = msgspec.json.decode(message.address, type=Subscription)
+            origin = http.origin_of(subscription.endpoint)
+            body = _encrypt(payload, subscription.keys)
+        except (ValueError, msgspec.DecodeError, http.BadUrl, http_ece.ECEException):
+            return Failed("The subscription's endpoint or keys are malformed.", Blame.DEAD_ADDRESS)
+        try:
+            reply = self.http.post(subscription.endpoint, data=body, headers=self._headers(message, origin))
+        except http.HttpError as error:
+            return outcome_at_own_host(error)
+        if reply.ok:
+            return Sent()
+        detail = f"HTTP {reply.status} from {origin}."
+        if reply.status in (404, 410):
+            return Failed(detail, Blame.DEAD_ADDRESS)
+        return Failed(detail) if reply.status in (400, 413) else Retry(detail, reply.retry_after)
+
+    def _headers(self, message: Message, origin: str) -> dict[str, str]:
+        claims = {"aud": origin, "sub": self.config["contact"], "exp": int(time.time()) + SIGNATURE_SECONDS}
+        return {
+            "Authorization": f"vapid t={jwt.encode(claims, self._key, 'ES256')}, k={self._public_key}",
+            "Content-Encoding": "aes128gcm",
+            "Content-Type": "application/octet-stream",
+            "TTL": str(message.seconds_to_live(LONGEST_TTL)),
+            "Urgency": URGENCY[message.priority],
+            # A repeat replaces the copy that still waits for the browser.
+            "Topic": message.id,
+        }
+
+
+def _encrypt(payload: bytes, keys: Keys) -> bytes:
+    body: bytes = http_ece.encrypt(
+        payload,
+        private_key=ec.generate_private_key(CURVE),
+        dh=urlsafe_base64_decode(keys.p256dh),
+        auth_secret=urlsafe_base64_decode(keys.auth),
+    )
+    return body
+
+
+def _private_key(text: str) -> ec.EllipticCurvePrivateKey:
+    if len(raw := urlsafe_base64_decode(text)) != 32:
+        raise ValueError("A P-256 key has 32 bytes.")
+    return ec.derive_private_key(int.from_bytes(raw), CURVE)
+
+
+def _public_key(key: ec.EllipticCurvePrivateKey) -> str:
+    return urlsafe_base64_encode(key.public_key().public_bytes(Encoding.X962, PublicFormat.UncompressedPoint))
