@@ -1,0 +1,138 @@
+"""Templates in the native API. A layout or partial is a template on the channel `layout`."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework.exceptions import NotFound
+from rest_framework.generics import ListAPIView
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.serializers import Serializer
+from rest_framework.views import APIView
+
+from core.access.callers import Scope, caller_of
+from core.errors import Refused
+from templates_app import catalog, comparison, preview, store
+from templates_app.api import bodies
+from templates_app.drafts import CHANNELS, Draft, Key, key_faults
+from templates_app.models import Template, TemplateVersion
+
+_CHANNEL = OpenApiParameter("channel", str, OpenApiParameter.PATH, enum=CHANNELS)
+_VARIANT: list[Any] = [_CHANNEL, bodies.VariantSerializer]
+_CONTENT_COLUMNS = ["content", "pinned"]
+
+
+def _valid(serializer: type[Serializer[Any]], data: Any) -> dict[str, Any]:
+    checked = serializer(data=data)
+    checked.is_valid(raise_exception=True)
+    return dict(checked.validated_data)
+
+
+class _TemplateApi(APIView):
+    scopes = [Scope.TEMPLATES]
+
+    def key(self, language: str | None = None) -> Key:
+        if language is None:
+            language = _valid(bodies.VariantSerializer, self.request.query_params).get("language", "")
+        key = Key(self.kwargs["name"], self.kwargs["channel"], language)
+        if faults := list(key_faults(key)):
+            raise Refused(faults)
+        return key
+
+    def current(self) -> Template:
+        if template := store.current(self.key()).first():
+            return template
+        raise NotFound(f"There is no template {self.key()}.")
+
+    def numbered(self, key: Key, number: int) -> TemplateVersion:
+        if version := store.versions(key).filter(number=number).first():
+            return version
+        raise NotFound(f"There is no version {number} of {key}.")
+
+
+@extend_schema(operation_id="templates_list", parameters=[bodies.FilterSerializer])
+class TemplateList(_TemplateApi, ListAPIView[Template]):
+    """Current templates, layouts and partials, by name."""
+
+    serializer_class = bodies.TemplateSummarySerializer
+    ordering = ["name", "channel", "language"]
+
+    def get_queryset(self) -> QuerySet[Template]:
+        rows = Template.objects.filter(**_valid(bodies.FilterSerializer, self.request.query_params.dict()))
+        return rows.select_related("version").defer(*(f"version__{column}" for column in _CONTENT_COLUMNS))
+
+
+@extend_schema(parameters=_VARIANT)
+class TemplateDetail(_TemplateApi):
+    @extend_schema(responses=bodies.TemplateSerializer)
+    def get(self, request: Request, **path: str) -> Response:
+        return Response(bodies.TemplateSerializer(self.current()).data)
+
+    @extend_schema(request=bodies.ContentSerializer, responses=dict.fromkeys((200, 201), bodies.TemplateSerializer))
+    def put(self, request: Request, **path: str) -> Response:
+        """Save a new version. Content that is already current makes none."""
+        content = _valid(bodies.ContentSerializer, request.data)
+        key = self.key(content.pop("language", None))
+        existed = store.current(key).exists()
+        template = store.save(Draft(**key._asdict(), **content), caller_of(request).name)
+        return Response(bodies.TemplateSerializer(template).data, 200 if existed else 201)
+
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, **path: str) -> Response:
+        """Stop offering the template. Its versions stay, and queued deliveries still go out."""
+        store.delete(self.current().key, caller_of(request).name)
+        return Response(status=204)
+
+
+class TemplatePreview(_TemplateApi):
+    @extend_schema(parameters=_VARIANT, request=bodies.PreviewSerializer, responses=preview.Preview)
+    def post(self, request: Request, **path: str) -> Response:
+        """Render with sample data, and send nothing."""
+        asked = _valid(bodies.PreviewSerializer, request.data)
+        key = self.key(asked.get("language"))
+        version = catalog.version(self.numbered(key, asked["version"]).id) if "version" in asked else self._pick(key)
+        content = preview.render(version, asked.get("data", {}), key.language, asked.get("time_zone", ""))
+        return Response(preview.describe(version, content))
+
+    def _pick(self, key: Key) -> catalog.Version:
+        rows = Template.objects.filter(name=key.name, channel=key.channel).select_related("version")
+        if version := catalog.Family(key.name, [row.version for row in rows]).pick(key.channel, [key.language]):
+            return version
+        raise NotFound(f"There is no template {key.name}/{key.channel}.")
+
+
+@extend_schema(operation_id="templates_versions_list", parameters=_VARIANT)
+class VersionList(_TemplateApi, ListAPIView[TemplateVersion]):
+    """Newest first, also after the template is deleted."""
+
+    serializer_class = bodies.VersionSummarySerializer
+    ordering = ["-number"]
+
+    def get_queryset(self) -> QuerySet[TemplateVersion]:
+        versions = store.versions(self.key())
+        if not versions.exists():
+            raise NotFound(f"There has never been a template {self.key()}.")
+        return versions.defer(*_CONTENT_COLUMNS)
+
+
+class VersionDetail(_TemplateApi):
+    @extend_schema(parameters=_VARIANT, responses=bodies.VersionSerializer)
+    def get(self, request: Request, number: int, **path: str) -> Response:
+        return Response(bodies.VersionSerializer(self.numbered(self.key(), number)).data)
+
+
+class VersionComparison(_TemplateApi):
+    @extend_schema(parameters=_VARIANT, responses=bodies.ComparisonSerializer)
+    def get(self, request: Request, number: int, other: int, **path: str) -> Response:
+        """What changes from one version to the other, pinned layouts included."""
+        found = comparison.differences(self.numbered(self.key(), number), self.numbered(self.key(), other))
+        return Response(bodies.ComparisonSerializer({"differences": found}).data)
+
+
+class VersionRollback(_TemplateApi):
+    @extend_schema(parameters=_VARIANT, request=None, responses=bodies.TemplateSerializer)
+    def post(self, request: Request, number: int, **path: str) -> Response:
+        """Save this version's content as the newest. This also restores a deleted template."""
+        template = store.roll_back(self.numbered(self.key(), number), caller_of(request).name)
+        return Response(bodies.TemplateSerializer(template).data)

@@ -1,0 +1,85 @@
+"""What the sending path reads: current templates by name, and pinned versions by id."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from core import configuration
+from core.vocabulary import Channel
+from templates_app import store
+from templates_app.drafts import LAYOUT, Draft, fallbacks, is_storable, language_tag
+from templates_app.models import Template, TemplateVersion
+from templates_app.rendering import LiteralVersion, Version, compile_version
+
+__all__ = ["Family", "Version", "family", "from_url", "literal", "version"]
+
+_LITERAL = "literal"
+
+
+class Family:
+    """The current versions of one name."""
+
+    def __init__(self, name: str, rows: Sequence[TemplateVersion]) -> None:
+        self.name = name
+        self.types = frozenset(row.draft.type for row in rows if row.draft.type)
+        self.lifetime = min((row.draft.lifetime for row in rows if row.draft.lifetime), default=None)
+        unasked = {row.channel for row in rows if not row.draft.from_html}
+        self.channels: Sequence[Channel] = tuple(channel for channel in Channel if channel in unasked)
+        """Those of a send that names none. `pick` may know more."""
+        self._variants: dict[str, dict[str, Version]] = {}
+        for row in sorted(rows, key=lambda row: row.language):
+            self._variants.setdefault(row.channel, {})[row.language] = version(row.id)
+
+    def pick(self, channel: str, languages: Sequence[str]) -> Version | None:
+        """The variant of the first language that has one, else the default, else any."""
+        variants = self._variants.get(channel)
+        if not variants:
+            return None
+        if len(variants) > 1:
+            for language in languages:
+                for tag in _tags(language):
+                    if tag in variants:
+                        return variants[tag]
+        return next(iter(variants.values()))
+
+
+@configuration.cached
+def family(name: str) -> Family | None:
+    if not is_storable(name):
+        return None
+    templates = Template.objects.filter(name=name).exclude(channel=LAYOUT).select_related("version")
+    rows = [template.version for template in templates.defer("version__pinned")]
+    return Family(name, rows) if rows else None
+
+
+@lru_cache(maxsize=1024)
+def version(version_id: int) -> Version:
+    row = TemplateVersion.objects.get(id=version_id)
+    if row.digest == _literal_digest(row.channel):
+        return LiteralVersion(row.id, row.draft)
+    return compile_version(row.id, row.draft, row.partials)
+
+
+def literal(channel: Channel) -> Version:
+    """Sends the data's `subject` and `message` exactly as given. An email's message is HTML."""
+    digest = _literal_digest(channel)
+    if _unlisted_id(digest) is None:
+        store.add_unlisted(Draft(_LITERAL, channel, ""), digest, "Text that the sender wrote out in full.")
+    return version(_unlisted_id(digest))
+
+
+def from_url(url: str, channel: Channel) -> Version:
+    raise NotImplementedError
+
+
+@configuration.cached
+def _unlisted_id(digest: str) -> int | None:
+    return TemplateVersion.objects.filter(digest=digest, number=None).values_list("id", flat=True).first()
+
+
+def _literal_digest(channel: str) -> str:
+    return f"{_LITERAL} {channel}"
+
+
+@lru_cache(maxsize=1024)
+def _tags(language: str) -> tuple[str, ...]:
+    return tuple(fallbacks(language_tag(language or "")))

@@ -1,0 +1,133 @@
+"""A template as its author wrote it, before and after it is stored."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import msgspec
+
+from core.errors import Fault
+from core.vocabulary import Channel
+from templates_app.languages import Engine
+
+# Layouts and partials are stored like templates, with this in place of a channel.
+LAYOUT = "layout"
+CHANNELS = [*(channel.value for channel in Channel), LAYOUT]
+
+MAX_BODY_BYTES = 2 * 1024 * 1024
+MAX_FILES_BYTES = 5 * 1024 * 1024
+MAX_LIFETIME = 365 * 24 * 3600
+
+_NAME = re.compile(r"\w(?:[\w .()'+-]{0,118}[\w)])?")
+_LANGUAGE = re.compile(r"[a-z]{2,3}(-[A-Za-z0-9]{2,8}){0,3}")
+_FILE_PATH = re.compile(r"(?:[^/\\.\0][^/\\\0]{0,99}/){0,8}[^/\\.\0][^/\\\0]{0,99}")
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+class Key(NamedTuple):
+    name: str
+    channel: str
+    language: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.name}/{self.channel}" + (f" ({self.language})" if self.language else "")
+
+
+class Draft(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    name: str
+    channel: str
+    body: str
+    language: str = ""
+    """In the form that `language_tag` gives. Empty for the default variant."""
+    engine: Engine = Engine.JINJA
+    subject: str = ""
+    text: str = ""
+    """An email's text part. It is derived from the body when empty."""
+    type: str = ""
+    lifetime: int | None = None
+    trusted_html: list[str] = []
+    required: list[str] | None = None
+    """Replaces the variables that the template is found to need."""
+    attributes: dict[str, str] = {}
+    files: dict[str, bytes] = {}
+    """Stylesheets and images, under the paths by which the body names them."""
+    literal_subject: bool = False
+    inline_css: bool = False
+    """Inline the body's own `<style>` too. A linked stylesheet is always inlined."""
+    from_html: bool = False
+    """On a plain-text channel: the body is HTML, and is sent as text, only when the channel is asked for."""
+
+    @property
+    def key(self) -> Key:
+        return Key(self.name, self.channel, self.language)
+
+
+class Partial(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A version's own copy of a layout or partial, which later changes to that layout cannot reach."""
+
+    engine: Engine
+    body: str
+    files: dict[str, bytes] = {}
+    inline_css: bool = False
+
+
+def language_tag(text: str) -> str:
+    """`UK_ua` as `uk-UA`."""
+    language, *rest = text.strip().lower().replace("_", "-").split("-")
+    return "-".join([language, *({2: part.upper(), 4: part.title()}.get(len(part), part) for part in rest)])
+
+
+def fallbacks(language: str) -> Iterator[str]:
+    """`sr-Latn-RS`, `sr-Latn`, `sr`."""
+    while language:
+        yield language
+        language = language.rpartition("-")[0]
+
+
+def is_storable(text: str) -> bool:
+    return not _UNSTORABLE.search(text)
+
+
+def is_file_path(path: str) -> bool:
+    """A relative path with no hidden part and no step upwards."""
+    return bool(_FILE_PATH.fullmatch(path)) and is_storable(path)
+
+
+def key_faults(key: Key) -> Iterator[Fault]:
+    if not _NAME.fullmatch(key.name):
+        rule = "up to 120 letters, digits, spaces and _.-+'(), starting and ending with a letter or digit"
+        yield Fault("name", f"A name is {rule}.")
+    if key.channel not in CHANNELS:
+        yield Fault("channel", f"This is not one of {', '.join(CHANNELS)}.")
+    if key.language and not _LANGUAGE.fullmatch(key.language):
+        yield Fault("language", "This is not a language tag such as uk or en-GB.")
+
+
+def faults(draft: Draft) -> Iterator[Fault]:
+    """What is wrong with a draft, short of compiling it."""
+    yield from key_faults(draft.key)
+    texts = {
+        "subject": draft.subject,
+        "body": draft.body,
+        "text": draft.text,
+        "type": draft.type,
+        "trusted_html": "".join(draft.trusted_html),
+        "required": "".join(draft.required or ()),
+        "attributes": "".join([*draft.attributes, *draft.attributes.values()]),
+    }
+    for field, text in texts.items():
+        if not is_storable(text):
+            yield Fault(field, "This holds a NUL or half of a surrogate pair, which cannot be stored.")
+        elif len(text.encode()) > MAX_BODY_BYTES:
+            yield Fault(field, "This is larger than the limit of 2 MB.")
+    if not draft.body.strip() and draft.channel != LAYOUT:
+        yield Fault("body", "The body is empty.")
+    if draft.text and draft.channel != Channel.EMAIL:
+        yield Fault("text", "Only an email has a text part beside its body.")
+    if draft.lifetime is not None and not 0 < draft.lifetime <= MAX_LIFETIME:
+        yield Fault("lifetime", "A lifetime is from one second to 365 days.")
+    if sum(map(len, draft.files.values())) > MAX_FILES_BYTES:
+        yield Fault("files", "Together they are larger than the limit of 5 MB.")
+    for path in draft.files:
+        if not is_file_path(path):
+            yield Fault("files", f"{path[:100]!r} is not a path inside the template's folder.")

@@ -1,0 +1,59 @@
+"""Finds the stored layouts and partials that a template names."""
+
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from core.errors import Refused
+from templates_app import block_form
+from templates_app.drafts import LAYOUT, Draft, Key, Partial, fallbacks, is_storable
+from templates_app.languages import InvalidTemplate, references
+
+MAX_PARTIALS = 100
+
+Variants = Callable[[str], Mapping[Key, Draft]]
+
+
+class Pins(NamedTuple):
+    partials: dict[str, Partial]
+    uses: list[str]
+    """Every name that was looked for, found or not."""
+
+
+def pin(draft: Draft, variants_of: Variants) -> Pins:
+    partials: dict[str, Partial] = {}
+    seen: set[str] = set()
+    subject = "" if draft.literal_subject else draft.subject
+    wanted = {name for text in (draft.body, draft.text, subject) for name in named_in(Partial(draft.engine, text))}
+    while wanted:
+        seen.add(reference := wanted.pop())
+        if len(seen) > MAX_PARTIALS:
+            raise Refused.because("body", f"A template can use at most {MAX_PARTIALS} layouts and partials.")
+        if found := _find(reference, draft.key, variants_of):
+            partials[reference] = Partial(found.engine, found.body, found.files, found.inline_css)
+            wanted |= named_in(partials[reference]) - seen
+    return Pins(partials, sorted({name for reference in seen for name in names_for(reference)}))
+
+
+def named_in(partial: Partial) -> frozenset[str]:
+    try:
+        return frozenset(filter(is_storable, references(block_form.source(partial))) if partial.body else ())
+    except InvalidTemplate:
+        # Compiling reports it, with its field.
+        return frozenset()
+
+
+def names_for(reference: str) -> list[str]:
+    """Templates that come from files name each other by path: `mail/base.html` is the layout `base`."""
+    return [reference, PurePosixPath(reference).stem]
+
+
+def _find(reference: str, user: Key, variants_of: Variants) -> Draft | None:
+    def candidates() -> Iterator[Key]:
+        for name in names_for(reference):
+            for channel in (LAYOUT, user.channel):
+                yield from (Key(name, channel, language) for language in (*fallbacks(user.language), ""))
+
+    # A translation may extend its own default variant, so the template itself comes last.
+    ordered = sorted(candidates(), key=lambda key: key == user)
+    return next((variants_of(key.name)[key] for key in ordered if key in variants_of(key.name)), None)

@@ -1,0 +1,51 @@
+"""What a version would send, for its author to look at."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+from core.errors import Fault, Refused
+from core.vocabulary import Channel
+from templates_app import parameters, sms_segments
+from templates_app.content import Content
+from templates_app.languages import RenderFailed
+from templates_app.rendering import Version
+
+
+class Preview(msgspec.Struct, omit_defaults=True):
+    subject: str
+    body: str
+    variables: list[str]
+    required: list[str]
+    text: str | None = None
+    attributes: Mapping[str, str] | None = None
+    parameters: Mapping[str, str] | None = None
+    segments: int | None = None
+    encoding: sms_segments.Encoding | None = None
+
+
+def render(version: Version, data: Mapping[str, Any], language: str = "", time_zone: str = "") -> Content:
+    """Raises Refused, naming each variable that the data lacks."""
+    # Routing adds the roles to every message.
+    data = {"recipientRoles": [], **data}
+    if missing := sorted(name for name in version.required if data.get(name) is None):
+        raise Refused(Fault(f"data.{name}", "The template needs this variable.") for name in missing)
+    try:
+        return version.render(data, language=language, time_zone=time_zone)
+    except RenderFailed as error:
+        raise Refused.because("data", f"The template cannot be rendered with this data: {error}") from None
+
+
+def describe(version: Version, content: Content) -> Preview:
+    shown = Preview(content.subject, content.body, sorted(version.variables), sorted(version.required))
+    shown.attributes, shown.parameters = content.attributes or None, content.parameters or None
+    if version.channel is Channel.EMAIL:
+        shown.text = content.text
+    elif version.channel is Channel.DIIA:
+        shown.subject = parameters.fill(content.subject, content.parameters)
+        shown.body = parameters.fill(content.body, content.parameters)
+    elif version.channel is Channel.SMS:
+        shown.encoding, parts = sms_segments.split(content.body)
+        shown.segments = len(parts)
+    return shown

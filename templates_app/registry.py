@@ -1,0 +1,33 @@
+"""The state-registry platform's rules for templates, however they arrive."""
+
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from core.vocabulary import Channel
+from templates_app.drafts import Draft
+from templates_app.languages import Engine
+
+CONFIRMATION = "channel-confirmation"
+CONFIRMATION_LIFETIME = 300
+
+
+def draft(name: str, channel: str, title: str, content: str, attributes: Mapping[str, str]) -> Draft:
+    """Save it with `keep_policy=True`: the registry's formats have no place for a type, lifetime or trusted fields."""
+    return Draft(
+        name=name,
+        channel=channel,
+        body=content,
+        engine=Engine.FREEMARKER,
+        subject=title,
+        literal_subject=True,
+        attributes=dict(attributes),
+        inline_css=channel == Channel.EMAIL,
+    )
+
+
+def with_fixed_policy(template: Draft) -> Draft:
+    """The settings service sends its one-time codes with this template, and its records name no type."""
+    if template.name != CONFIRMATION:
+        return template
+    return replace(template, type="otp", lifetime=CONFIRMATION_LIFETIME)

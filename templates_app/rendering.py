@@ -1,0 +1,165 @@
+"""Turns a stored draft into something that renders for its channel."""
+
+from collections.abc import Mapping, Sequence
+from html import escape
+from typing import Any
+
+from core.errors import Fault, Refused
+from core.vocabulary import Channel
+from templates_app import block_form, parameters
+from templates_app.content import Content, InlineImage
+from templates_app.drafts import LAYOUT, Draft, Partial
+from templates_app.email import plain_text
+from templates_app.email.dressing import dress
+from templates_app.languages import Compiled, InvalidTemplate, RenderFailed, compile_template
+
+# The key of the template itself among its sources. No layout has this name.
+_ITSELF = ""
+_TAG_SIGNS = frozenset("{$#@\\")
+_EMPTY = "the template rendered an empty message"
+
+
+class Version:
+    """One immutable version, compiled. Any thread may use it, and it never reads the database."""
+
+    variables: frozenset[str] = frozenset()
+    required: frozenset[str] = frozenset()
+
+    def __init__(self, version_id: int, draft: Draft) -> None:
+        self.id = version_id
+        self.name = draft.name
+        # A layout is checked and previewed as the email that it would be.
+        self.channel = Channel.EMAIL if draft.channel == LAYOUT else Channel(draft.channel)
+        self.language = draft.language
+
+    def render(self, data: Mapping[str, Any], *, language: str = "", time_zone: str = "") -> Content:
+        """Raises RenderFailed, also for an empty result."""
+        raise NotImplementedError
+
+
+def compile_version(version_id: int, draft: Draft, partials: Mapping[str, Partial]) -> Version:
+    """Raises Refused, with the field, line and column of each fault."""
+    if draft.channel == Channel.DIIA:
+        return _DiiaVersion(version_id, draft)
+    return _RenderedVersion(version_id, draft, partials)
+
+
+class LiteralVersion(Version):
+    """Sends the data's `subject` and `message` as they are."""
+
+    variables = frozenset({"subject", "message"})
+    required = frozenset({"message"})
+
+    def render(self, data: Mapping[str, Any], *, language: str = "", time_zone: str = "") -> Content:
+        subject, message = str(data.get("subject") or ""), str(data.get("message") or "")
+        if not message.strip():
+            raise RenderFailed(_EMPTY)
+        text = plain_text.from_html(message) if self.channel is Channel.EMAIL else ""
+        attributes = parameters.diia_attributes({}, subject) if self.channel is Channel.DIIA else {}
+        return Content(subject, message, text, attributes=attributes)
+
+
+class _DiiaVersion(Version):
+    def __init__(self, version_id: int, draft: Draft) -> None:
+        super().__init__(version_id, draft)
+        self._title, self._body, self._attributes = parameters.for_diia(draft)
+        self._places = parameters.places(self._title, self._attributes["shortText"], self._body)
+        self.variables = self.required = frozenset(self._places)
+
+    def render(self, data: Mapping[str, Any], *, language: str = "", time_zone: str = "") -> Content:
+        return Content(self._title, self._body, "", (), self._attributes, parameters.values(self._places, data))
+
+
+class _RenderedVersion(Version):
+    def __init__(self, version_id: int, draft: Draft, partials: Mapping[str, Partial]) -> None:
+        super().__init__(version_id, draft)
+        compiler = _Compiler(draft, partials)
+        self._subject, self._body, self._text = compiler.subject(), compiler.body(), compiler.text()
+        if compiler.faults:
+            raise Refused(dict.fromkeys(compiler.faults))
+        self._fixed_subject = draft.subject
+        self._images = compiler.images
+        self._in_blocks = bool(compiler.blocks)
+        self._from_html = draft.from_html
+        self._attributes = draft.attributes
+        self._parameters = parameters.for_whatsapp(draft) if self.channel is Channel.WHATSAPP else []
+        parts = [part for part in (self._subject, self._body, self._text) if part]
+        needed = [part.required for part in parts] if draft.required is None else [frozenset(draft.required)]
+        self.required = frozenset(self._parameters).union(*needed)
+        self.variables = self.required.union(*(part.variables for part in parts))
+
+    def render(self, data: Mapping[str, Any], *, language: str = "", time_zone: str = "") -> Content:
+        # Plurals and month names must be in the language of the words around them.
+        locale = language if language.startswith(self.language) else self.language
+        subject = self._fixed_subject
+        if self._subject:
+            subject = " ".join(self._subject.render(data, locale=locale, time_zone=time_zone).strip().splitlines())
+        body = self._body.render(data, locale=locale, time_zone=time_zone) if self._body else ""
+        text = self._text.render(data, locale=locale, time_zone=time_zone) if self._text else ""
+        if self._in_blocks:
+            text = text.strip()
+            body = body.strip() or (text and f'<div style="white-space: pre-wrap">{escape(text)}</div>')
+        if self.channel is Channel.EMAIL:
+            text = text or plain_text.from_html(body)
+        elif self._from_html:
+            body = plain_text.from_html(body)
+        if not body or body.isspace():
+            raise RenderFailed(_EMPTY)
+        images = self._images and [image for image in self._images if image.content_id in body]
+        return Content(subject, body, text, images, self._attributes, parameters.values(self._parameters, data))
+
+
+class _Compiler:
+    """Compiles a draft's parts, and collects the faults of all of them."""
+
+    def __init__(self, draft: Draft, partials: Mapping[str, Partial]) -> None:
+        self.faults: list[Fault] = []
+        self.images: Sequence[InlineImage] = ()
+        self._draft = draft
+        self._sources = {**partials, _ITSELF: Partial(draft.engine, draft.body, draft.files, draft.inline_css)}
+        self._is_email = draft.channel in (Channel.EMAIL, LAYOUT)
+        self.blocks = block_form.blocks(self._sources.values()) if draft.channel == Channel.EMAIL else set()
+
+    def subject(self) -> Compiled | None:
+        draft = self._draft
+        if not draft.subject and block_form.SUBJECT in self.blocks:
+            return self._compile("body", self._sources, block=block_form.SUBJECT)
+        if draft.literal_subject or _TAG_SIGNS.isdisjoint(draft.subject):
+            return None
+        return self._compile_field("subject", draft.subject)
+
+    def text(self) -> Compiled | None:
+        if self._draft.text:
+            return self._compile_field("text", self._draft.text)
+        if block_form.TEXT in self.blocks:
+            return self._compile("body", self._sources, block=block_form.TEXT)
+        return None
+
+    def body(self) -> Compiled | None:
+        if not self._is_email:
+            return self._compile("body", self._sources, html=self._draft.from_html)
+        if self.blocks and block_form.HTML not in self.blocks:
+            return None
+        block = block_form.HTML if self.blocks else None
+        # As written first, so that a fault is reported at the author's own line and column.
+        as_written = self._compile("body", self._sources, html=True, block=block)
+        if not as_written:
+            return None
+        dressed, self.images = dress(self._sources)
+        return as_written if dressed == self._sources else self._compile("body", dressed, html=True, block=block)
+
+    def _compile_field(self, field: str, text: str) -> Compiled | None:
+        return self._compile(field, {**self._sources, _ITSELF: Partial(self._draft.engine, text)})
+
+    def _compile(
+        self, field: str, sources: Mapping[str, Partial], *, html: bool = False, block: str | None = None
+    ) -> Compiled | None:
+        partials = {name: block_form.source(each) for name, each in sources.items()}
+        source = partials.pop(_ITSELF)
+        try:
+            return compile_template(
+                source, html=html, trusted_html=self._draft.trusted_html, partials=partials, block=block
+            )
+        except InvalidTemplate as error:
+            self.faults.append(Fault(field, str(error)))
+            return None

@@ -1,0 +1,102 @@
+"""Every write of templates and their versions."""
+
+import time
+from collections.abc import Collection, Iterable
+
+import msgspec
+from django.db import transaction
+from django.db.models import Max, QuerySet
+
+from core import configuration, database
+from templates_app.drafts import Draft, Key
+from templates_app.models import Template, TemplateVersion
+from templates_app.partials import Pins
+from templates_app.planning import Change, Planner
+
+_LOCK = "templates"
+
+
+def current(key: Key) -> QuerySet[Template]:
+    return Template.objects.filter(**key._asdict()).select_related("version")
+
+
+def versions(key: Key) -> QuerySet[TemplateVersion]:
+    """Also those of a deleted template."""
+    return TemplateVersion.objects.filter(**key._asdict(), number__isnull=False)
+
+
+def save(draft: Draft, author: str, *, keep_policy: bool = False, note: str = "") -> Template:
+    """Make the draft current, unless it already is, with new versions of whatever uses it. Raises Refused.
+
+    With `keep_policy`, a template that exists keeps its type, lifetime and trusted fields.
+    """
+    planner = _checked(Planner([draft], keep_policy=keep_policy))
+    with transaction.atomic():
+        _write(planner, (), author, note)
+        return current(draft.key).get()
+
+
+def delete(key: Key, author: str) -> None:
+    """Its versions stay. Raises Refused when another template cannot do without it."""
+    apply([], [key], author)
+
+
+def roll_back(version: TemplateVersion, author: str) -> Template:
+    """Save an earlier version's content as the newest, on today's layouts."""
+    return save(version.draft, author, note=f"Rolled back to version {version.number}.")
+
+
+def apply(
+    saves: Iterable[Draft], removals: Collection[Key], author: str, *, keep_policy: bool = False, note: str = ""
+) -> list[Change]:
+    """All of it or none. Raises Unusable."""
+    planner = _checked(Planner(saves, removals, keep_policy=keep_policy))
+    with transaction.atomic():
+        return _write(planner, removals, author, note)
+
+
+def add_unlisted(draft: Draft, digest: str, note: str) -> None:
+    """Store a version that no template points to, so that deliveries can pin it."""
+    with transaction.atomic():
+        database.lock(_LOCK)
+        if not TemplateVersion.objects.filter(digest=digest, number=None).exists():
+            _add_version(draft, Pins({}, []), digest, None, "", note)
+        configuration.changed()
+
+
+def _checked(planner: Planner) -> Planner:
+    # Compiling takes time, and on SQLite an open transaction holds up every send.
+    planner.plan()
+    return planner
+
+
+def _write(planner: Planner, removals: Collection[Key], author: str, note: str) -> list[Change]:
+    database.lock(_LOCK)
+    changes = planner.plan()
+    for key in removals:
+        current(key).delete()
+    for change in changes:
+        key = change.draft.key
+        number = (versions(key).aggregate(last=Max("number"))["last"] or 0) + 1
+        why = "A layout or partial changed." if change.follows_layout else note
+        version = _add_version(change.draft, change.pins, change.digest, number, author, why)
+        Template.objects.update_or_create(**key._asdict(), defaults={"version": version})
+    if changes or removals:
+        configuration.changed()
+    return changes
+
+
+def _add_version(draft: Draft, pins: Pins, digest: str, number: int | None, author: str, note: str) -> TemplateVersion:
+    # Processes cache versions by id, and SQLite hands out a rolled-back id again, so ids follow the clock.
+    last = TemplateVersion.objects.aggregate(last=Max("id"))["last"] or 0
+    return TemplateVersion.objects.create(
+        id=max(last + 1, time.time_ns() // 1000),
+        **draft.key._asdict(),
+        number=number,
+        content=msgspec.to_builtins(draft),
+        pinned=msgspec.to_builtins(pins.partials),
+        uses=pins.uses,
+        digest=digest,
+        author=author,
+        note=note,
+    )
