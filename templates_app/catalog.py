@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from core import configuration
 from core.vocabulary import Channel
-from templates_app import store
+from templates_app import remote, store
 from templates_app.drafts import LAYOUT, Draft, fallbacks, is_storable, language_tag
 from templates_app.models import Template, TemplateVersion
 from templates_app.rendering import LiteralVersion, Version, compile_version
@@ -61,14 +61,18 @@ def version(version_id: int) -> Version:
 
 def literal(channel: Channel) -> Version:
     """Sends the data's `subject` and `message` exactly as given. An email's message is HTML."""
-    digest = _literal_digest(channel)
-    if _unlisted_id(digest) is None:
-        store.add_unlisted(Draft(_LITERAL, channel, ""), digest, "Text that the sender wrote out in full.")
-    return version(_unlisted_id(digest))
+    return _unlisted(Draft(_LITERAL, channel.value, ""), _literal_digest(channel))
 
 
 def from_url(url: str, channel: Channel) -> Version:
-    raise NotImplementedError
+    """Sunbird's `templateUrl`. Raises Refused when it is not allowed or invalid, and TryLater when the fetch fails."""
+    return _unlisted(*remote.fetch(url, channel))
+
+
+def _unlisted(draft: Draft, digest: str) -> Version:
+    if _unlisted_id(digest) is None:
+        store.add_unlisted(draft, digest)
+    return version(_unlisted_id(digest))
 
 
 @configuration.cached

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from core.errors import Fault, Refused
 from templates_app import drafts, registry
-from templates_app.drafts import Draft, Key
+from templates_app.drafts import Draft, Key, Partial
 from templates_app.models import Template
 from templates_app.partials import Pins, pin
 from templates_app.rendering import Version, compile_version
@@ -37,8 +37,8 @@ class Change(NamedTuple):
     """Its own text is as it was."""
 
 
-def digest_of(draft: Draft, pins: Pins) -> str:
-    return hashlib.sha256(msgspec.json.encode([draft, pins.partials], order="sorted")).hexdigest()
+def digest_of(draft: Draft, partials: Mapping[str, Partial]) -> str:
+    return hashlib.sha256(msgspec.json.encode([draft, partials], order="sorted")).hexdigest()
 
 
 class Planner:
@@ -80,7 +80,7 @@ class Planner:
             draft = replace(draft, type=was.type, lifetime=was.lifetime, trusted_html=was.trusted_html)
         draft = registry.with_fixed_policy(draft)
         pins = pin(draft, self._variants)
-        digest = digest_of(draft, pins)
+        digest = digest_of(draft, pins.partials)
         if current and current.version.digest == digest:
             return None
         if digest not in self._sound:

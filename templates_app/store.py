@@ -55,12 +55,12 @@ def apply(
         return _write(planner, removals, author, note)
 
 
-def add_unlisted(draft: Draft, digest: str, note: str) -> None:
+def add_unlisted(draft: Draft, digest: str) -> None:
     """Store a version that no template points to, so that deliveries can pin it."""
     with transaction.atomic():
         database.lock(_LOCK)
         if not TemplateVersion.objects.filter(digest=digest, number=None).exists():
-            _add_version(draft, Pins({}, []), digest, None, "", note)
+            _add_version(draft, Pins({}, []), digest, None, author="", note="")
         configuration.changed()
 
 

@@ -69,14 +69,13 @@ class TemplateDetail(_TemplateApi):
     def get(self, request: Request, **path: str) -> Response:
         return Response(bodies.TemplateSerializer(self.current()).data)
 
-    @extend_schema(request=bodies.ContentSerializer, responses=dict.fromkeys((200, 201), bodies.TemplateSerializer))
+    @extend_schema(request=bodies.ContentSerializer, responses=bodies.TemplateSerializer)
     def put(self, request: Request, **path: str) -> Response:
         """Save a new version. Content that is already current makes none."""
         content = _valid(bodies.ContentSerializer, request.data)
         key = self.key(content.pop("language", None))
-        existed = store.current(key).exists()
         template = store.save(Draft(**key._asdict(), **content), caller_of(request).name)
-        return Response(bodies.TemplateSerializer(template).data, 200 if existed else 201)
+        return Response(bodies.TemplateSerializer(template).data)
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, **path: str) -> Response:
