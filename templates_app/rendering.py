@@ -145,7 +145,7 @@ class _Compiler:
         as_written = self._compile("body", self._sources, html=True, block=block)
         if not as_written:
             return None
-        dressed, self.images = dress(self._sources)
+        dressed, self.images = dress(self._sources, _ITSELF)
         return as_written if dressed == self._sources else self._compile("body", dressed, html=True, block=block)
 
     def _compile_field(self, field: str, text: str) -> Compiled | None:

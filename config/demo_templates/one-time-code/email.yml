@@ -1,0 +1,2 @@
+subject: Your one-time code
+type: otp

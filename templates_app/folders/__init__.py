@@ -1,0 +1,1 @@
+"""Templates in files: the three formats that are imported, and the one that is exported."""

@@ -1,0 +1,51 @@
+"""An import: all of it or none."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from core.errors import Fault, Refused
+from templates_app import store
+from templates_app.drafts import Key
+from templates_app.folders import own_format, registry_format, sunbird_format
+from templates_app.folders.reading import Found
+from templates_app.models import Template
+from templates_app.planning import Change, Planner, Unusable
+
+
+class Outcome(NamedTuple):
+    changes: list[Change]
+    removals: list[Key]
+
+
+def read(location: str) -> Found:
+    """Tells the format by the look of the location."""
+    if "://" in location:
+        return sunbird_format.read_url(location)
+    path = Path(location)
+    if not path.is_dir():
+        return own_format.read_block_form(path) if path.suffix == ".html" else sunbird_format.read_file(path)
+    if root := registry_format.root_in(path):
+        return registry_format.read(root, path)
+    return own_format.read(path)
+
+
+def carry_out(found: Found, location: str, author: str, *, check: bool = False, prune: bool = False) -> Outcome:
+    """Raises Refused, naming every bad file. With `check`, it only says what would change."""
+    faults = list(found.faults)
+    if not found.drafts and not faults:
+        faults.append(Fault(location.partition("?")[0], "There are no templates here."))
+    # What a bad file would have defined must not be reported as missed by the templates that use it.
+    stored = map(Key._make, Template.objects.values_list(*Key._fields)) if prune and not faults else ()
+    removals = sorted(key for key in stored if key not in found.drafts)
+    try:
+        if check or faults:
+            changes = Planner(found.drafts.values(), removals, keep_policy=found.keep_policy).plan()
+        else:
+            changes = store.apply(
+                found.drafts.values(), removals, author, keep_policy=found.keep_policy, note="Imported."
+            )
+    except Unusable as error:
+        faults += [found.located(key, fault) for key, inner in error.by_template.items() for fault in inner]
+    if faults:
+        raise Refused(dict.fromkeys(faults))
+    return Outcome(changes, removals)

@@ -1,0 +1,123 @@
+"""Visnyk's own folders: `<name>/<channel>[.<language>].html`, `.txt` and `.yml`, with images and stylesheets beside them."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+import yaml
+from msgspec.structs import replace
+
+from core.vocabulary import Channel
+from templates_app import block_form
+from templates_app.drafts import CHANNELS, LAYOUT, Draft, Partial, language_tag
+from templates_app.folders.reading import BadFile, Found, entries, files_named, read_settings, read_text
+from templates_app.languages import Engine
+from templates_app.partials import named_in, names_for
+
+_SUFFIXES = (".html", ".txt", ".yml")
+_HTML_CHANNELS = (Channel.EMAIL, LAYOUT)
+
+
+class _Settings(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
+    subject: str = ""
+    engine: Engine = Engine.JINJA
+    type: str = ""
+    lifetime: int | None = None
+    trusted_html: list[str] = []
+    required: list[str] | None = None
+    attributes: dict[str, str] = {}
+    literal_subject: bool = False
+    inline_css: bool = False
+    from_html: bool = False
+
+
+def read(root: Path) -> Found:
+    found = Found(keep_policy=False)
+    with found.noting_faults():
+        for folder in filter(Path.is_dir, entries(root)):
+            with found.noting_faults():
+                _read_folder(folder, root, found)
+        _read_block_forms([path for path in entries(root) if path.suffix == ".html"], root, found)
+    return found
+
+
+def read_block_form(path: Path) -> Found:
+    found = Found(keep_policy=True)
+    _read_block_forms([path], path.parent, found)
+    return found
+
+
+def files_of(draft: Draft) -> Iterator[tuple[Path, bytes]]:
+    """What `read` turns back into the same draft."""
+    stem = ".".join(filter(None, (draft.channel, draft.language)))
+    folder = Path(draft.name)
+    yield folder / f"{stem}{_body_suffix(draft.channel)}", _encoded(draft.body)
+    if draft.text:
+        yield folder / f"{stem}.txt", _encoded(draft.text)
+    if settings := msgspec.to_builtins(msgspec.convert(draft, _Settings, from_attributes=True)):
+        yield folder / f"{stem}.yml", yaml.safe_dump(settings, allow_unicode=True, sort_keys=False, width=120).encode()
+    # Each variant has its own copies, since two may hold different images under one path.
+    for path, data in draft.files.items():
+        yield folder / stem / path, data
+
+
+def _encoded(text: str) -> bytes:
+    # Reading drops one byte order mark.
+    return text.encode("utf-8-sig" if text.startswith("\ufeff") else "utf-8")
+
+
+def _body_suffix(channel: str) -> str:
+    return ".html" if channel in _HTML_CHANNELS else ".txt"
+
+
+def _read_folder(folder: Path, root: Path, found: Found) -> None:
+    stems = set()
+    for path in entries(folder):
+        channel = path.name.partition(".")[0]
+        if channel in CHANNELS and path.suffix in (".yml", _body_suffix(channel), ".txt" if channel == "email" else ""):
+            stems |= {path.stem} if path.is_file() else set()
+        elif path.suffix.lower() in (*_SUFFIXES, ".yaml", ".htm"):
+            rule = f"email and layout have .html, the other channels .txt, settings .yml ({', '.join(CHANNELS)})"
+            with found.noting_faults():
+                raise BadFile(path, f"This is not a template's file: {rule}.")
+    for stem in sorted(stems):
+        with found.noting_faults():
+            _read_variant(folder, stem, root, found)
+
+
+def _read_variant(folder: Path, stem: str, root: Path, found: Found) -> None:
+    channel, _, language = stem.partition(".")
+    body, text, settings_file = (folder / f"{stem}{suffix}" for suffix in (_body_suffix(channel), ".txt", ".yml"))
+    settings = _Settings()
+    if settings_file.exists():
+        with found.noting_faults():
+            settings = read_settings(settings_file, root, _Settings)
+    draft = Draft(
+        name=folder.name,
+        channel=channel,
+        language=language_tag(language),
+        body=read_text(body, root),
+        text=read_text(text, root) if channel == Channel.EMAIL and text.exists() else "",
+        **msgspec.structs.asdict(settings),
+    )
+    if channel in _HTML_CHANNELS:
+        files = files_named(draft, body, root, folder / stem, folder, missing=found.warnings.append)
+        draft = replace(draft, files=files)
+    found.add(draft, body=body, text=text, settings=settings_file if settings_file.exists() else body)
+
+
+def _read_block_forms(paths: list[Path], root: Path, found: Found) -> None:
+    """Loose files are django-templated-mail's. One that others extend or include is their layout."""
+    sources = {}
+    for path in paths:
+        with found.noting_faults():
+            sources[path] = Partial(Engine.JINJA, read_text(path, root))
+    named = {path: named_in(source) for path, source in sources.items()}
+    used = {name for references in named.values() for reference in references for name in names_for(reference)}
+    for path, source in sources.items():
+        with found.noting_faults():
+            if not (path.stem in used or named[path] or block_form.blocks([source])):
+                raise BadFile(path, "It has no text_body or html_body block, and no file beside it uses it.")
+            draft = Draft(path.stem, LAYOUT if path.stem in used else Channel.EMAIL.value, source.body)
+            files = files_named(draft, path, root, root, missing=found.warnings.append)
+            found.add(replace(draft, files=files), body=path)
