@@ -1,3 +1,13 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from inbox import api, registry_api
+
+urlpatterns = [
+    path("api/v1/inbox", api.MessagesView.as_view()),
+    path("api/v1/inbox/unread-count", api.UnreadCountView.as_view()),
+    path("api/v1/inbox/read", api.ReadAllView.as_view()),
+    path("api/v1/inbox/<uuid:message_id>/read", api.ReadView.as_view()),
+    path("api/v1/inbox/<uuid:message_id>/archive", api.ArchiveView.as_view()),
+    path("api/notifications/inbox", registry_api.PortalMessagesView.as_view()),
+    path("api/notifications/inbox/<str:message_id>/ack", registry_api.PortalAcknowledgeView.as_view()),
+]

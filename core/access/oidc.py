@@ -1,7 +1,67 @@
+"""Turns an OIDC access token into a caller, without asking its issuer."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import jwt
+from django.conf import settings
 from rest_framework.exceptions import AuthenticationFailed
 
+from core.access import issuers
 from core.access.callers import Caller
+from core.vocabulary import Person
+
+Claims = Mapping[str, Any]
 
 
 def verify(token: str) -> Caller:
-    raise AuthenticationFailed("This is not an API key, and no token issuer is configured.")
+    if not settings.OIDC_ISSUERS:
+        raise AuthenticationFailed("This is not an API key, and no token issuer is configured.")
+    try:
+        claims = _verified_claims(token)
+    except jwt.PyJWTError as error:
+        raise AuthenticationFailed(f"This is neither an API key nor a valid token. {error}.") from None
+    realm = settings.OIDC_ISSUERS[claims["iss"]]
+    subject = claims.get(settings.OIDC_SUBJECT_CLAIM)
+    return Caller(
+        name=f"oidc:{realm}:{claims['sub']}",
+        scopes=frozenset(
+            scope for holder in _holders(claims) for scope in settings.OIDC_SCOPES.get((realm, holder), ())
+        ),
+        person=Person(realm, subject) if subject and isinstance(subject, str) else None,
+    )
+
+
+def audiences(claims: Claims) -> list[Any]:
+    audience = claims.get("aud")
+    return audience if isinstance(audience, list) else [audience]
+
+
+def realm_roles(claims: Claims) -> list[str]:
+    match claims:
+        case {"realm_access": {"roles": list(roles)}}:
+            return roles
+    return []
+
+
+def _verified_claims(token: str) -> Claims:
+    issuer = jwt.decode(token, options={"verify_signature": False}).get("iss")
+    if not isinstance(issuer, str) or issuer not in settings.OIDC_ISSUERS:
+        raise jwt.InvalidIssuerError("Its issuer is not in OIDC_ISSUERS")
+    claims = issuers.at(issuer).claims(token)
+    # Keycloak signs ID tokens and logout tokens with the same key.
+    if claims.get("typ", "Bearer") != "Bearer":
+        raise jwt.InvalidTokenError("It is not an access token")
+    if not any(name in settings.OIDC_AUDIENCE for name in [*audiences(claims), claims.get("azp")]):
+        raise jwt.InvalidAudienceError("Neither its aud nor its azp is in OIDC_AUDIENCE")
+    return claims
+
+
+def _holders(claims: Claims) -> list[str]:
+    holders = [f"role:{role}" for role in realm_roles(claims)]
+    # A person who signs in through a client is not that client. Keycloak adds `client_id` (`clientId` in older
+    # versions) only to a service account's tokens; other issuers make the client its own subject.
+    client = claims.get("azp")
+    if client and client in (claims.get("client_id"), claims.get("clientId"), claims["sub"]):
+        holders.append(f"client:{client}")
+    return holders

@@ -1,0 +1,117 @@
+"""Admin sign-in through Keycloak, beside Django's own passwords."""
+
+import logging
+from datetime import timedelta
+from typing import Any
+
+import jwt
+from django.conf import settings
+from django.contrib import admin, messages
+from django.contrib.auth.models import Group, User
+from django.db import transaction
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from mozilla_django_oidc.auth import OIDCAuthenticationBackend
+from mozilla_django_oidc.views import OIDCAuthenticationCallbackView, OIDCAuthenticationRequestView
+
+from core import http
+from core.access import issuers, oidc
+from core.errors import TryLater
+
+logger = logging.getLogger(__name__)
+
+# Roles are read at sign-in, so this is how long one that was taken away in Keycloak can last.
+SESSION_LIFETIME = timedelta(hours=1)
+
+_ENDPOINTS = {
+    "OIDC_OP_AUTHORIZATION_ENDPOINT": "auth",
+    "OIDC_OP_TOKEN_ENDPOINT": "token",
+    "OIDC_OP_USER_ENDPOINT": "userinfo",
+}
+
+
+class SignInRefused(Exception):
+    """Its text is shown on the sign-in page."""
+
+
+def _setting(name: str, *default: Any) -> Any:
+    if name in _ENDPOINTS:
+        return f"{settings.OIDC_ADMIN_ISSUER}/protocol/openid-connect/{_ENDPOINTS[name]}"
+    return getattr(settings, name, *default)
+
+
+class KeycloakBackend(OIDCAuthenticationBackend):  # type: ignore[misc]
+    """Unlike the library's backend, checks the issuer and audience, and knows a user by `sub`, never by email."""
+
+    get_settings = staticmethod(_setting)
+
+    def authenticate(self, request: HttpRequest, *, nonce: str, code_verifier: str) -> User | None:
+        # Django passes over a backend whose arguments do not fit, so a password form never gets here.
+        user: User | None = super().authenticate(request, nonce=nonce, code_verifier=code_verifier)
+        return user
+
+    def get_token(self, payload: dict[str, str]) -> dict[str, Any]:
+        reply = issuers.client.post(issuers.internal_url(self.OIDC_OP_TOKEN_ENDPOINT), data=payload)
+        tokens: dict[str, Any] = reply.json(dict) or {}
+        if not reply.ok:
+            raise SignInRefused(f"Keycloak gave no token: {tokens.get('error_description', reply.status)}.")
+        return tokens
+
+    def verify_token(self, token: str, *, nonce: str) -> oidc.Claims:
+        claims = issuers.at(settings.OIDC_ADMIN_ISSUER).claims(token)
+        if self.OIDC_RP_CLIENT_ID not in oidc.audiences(claims) or claims.get("nonce") != nonce:
+            raise SignInRefused("The ID token was issued for another client or another sign-in.")
+        return claims
+
+    def get_or_create_user(self, access_token: str, id_token: str, payload: oidc.Claims) -> User:
+        # Keycloak puts realm roles in the access token alone.
+        roles = set(oidc.realm_roles(issuers.at(settings.OIDC_ADMIN_ISSUER).claims(access_token)))
+        groups = [group for group, wanted in settings.OIDC_ADMIN_ROLES.items() if roles.intersection(wanted)]
+        # Django's forms refuse a colon, so no account with a password can have this name.
+        username = f"oidc:{payload['sub']}"
+        if not groups:
+            User.objects.filter(username=username).update(is_staff=False)
+            raise SignInRefused("Your account has none of the Keycloak roles that open this admin.")
+        with transaction.atomic():
+            user, _ = User.objects.update_or_create(
+                username=username,
+                defaults={"first_name": payload.get("preferred_username", "")[:150], "is_staff": True},
+            )
+            if not user.password:
+                user.set_unusable_password()
+                user.save(update_fields=["password"])
+            user.groups.set(Group.objects.filter(name__in=groups))
+        return user
+
+
+class StartView(OIDCAuthenticationRequestView):  # type: ignore[misc]
+    get_settings = staticmethod(_setting)
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        if not settings.OIDC_ADMIN_ISSUER:
+            raise Http404
+        response: HttpResponse = super().get(request)
+        return response
+
+
+class CallbackView(OIDCAuthenticationCallbackView):  # type: ignore[misc]
+    def get(self, request: HttpRequest) -> HttpResponse:
+        try:
+            response: HttpResponse = super().get(request)
+        except (SignInRefused, TryLater, http.HttpError, jwt.PyJWTError) as error:
+            logger.warning("An admin sign-in failed: %s", error)
+            return self.login_failure(str(error))
+        return response
+
+    def login_success(self) -> HttpResponse:
+        response: HttpResponse = super().login_success()
+        self.request.session.set_expiry(SESSION_LIFETIME)
+        return response
+
+    def login_failure(self, cause: str = "It was cancelled or took too long, or the account is off.") -> HttpResponse:
+        messages.error(self.request, f"The sign-in failed. {cause}")
+        return redirect("admin:login")
+
+
+def login_page(request: HttpRequest) -> HttpResponse:
+    return admin.site.login(request, {"keycloak_is_configured": bool(settings.OIDC_ADMIN_ISSUER)})

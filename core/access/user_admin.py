@@ -1,0 +1,25 @@
+"""The admin's page for its own accounts."""
+
+from django.contrib import admin
+from django.contrib.auth.admin import UserAdmin as StockUserAdmin
+from django.contrib.auth.models import Group, User
+from django.http import HttpRequest
+from unfold.admin import ModelAdmin
+from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
+
+
+class UserAdmin(StockUserAdmin[User], ModelAdmin):  # type: ignore[misc]
+    form = UserChangeForm
+    add_form = UserCreationForm
+    change_password_form = AdminPasswordChangeForm
+    list_display = ["username", "first_name", "last_name", "is_active", "is_superuser", "last_login"]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: User | None = None) -> list[str]:
+        # A Keycloak account is found by its name, which Django's form would also refuse to save.
+        return ["username"] if obj else []
+
+
+def replace_stock_pages() -> None:
+    # Groups get no page: every migration resets their permissions.
+    admin.site.unregister([User, Group])
+    admin.site.register(User, UserAdmin)

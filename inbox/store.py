@@ -1,0 +1,66 @@
+"""Every read and write of a person's inbox."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import NamedTuple
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from core import database
+from core.vocabulary import Person
+from inbox.models import InboxMessage
+from inbox.signals import messages_read
+
+NEWEST_FIRST = ("-created_at", "-id")
+
+_COLUMNS = ("id", "realm", "owner", "subject", "body", "archived", "created_at")
+_IDS_PER_SIGNAL = 500
+
+
+class NewMessage(NamedTuple):
+    id: str
+    person: Person
+    subject: str
+    body: str
+
+
+def add(messages: Sequence[NewMessage]) -> None:
+    """Call inside the transaction that records the outcome, so that a message arrives exactly once."""
+    now = timezone.now()
+    # Pages are cut by time, so no two messages of a batch get the same one.
+    rows = [
+        (message.id, *message.person, message.subject, message.body, False, now + timedelta(microseconds=position))
+        for position, message in enumerate(messages)
+    ]
+    database.insert_rows(InboxMessage, _COLUMNS, rows)
+
+
+def owned_by(person: Person) -> QuerySet[InboxMessage]:
+    return InboxMessage.objects.filter(realm=person.realm, owner=person.subject)
+
+
+def listed(person: Person, *, archived: bool = False) -> QuerySet[InboxMessage]:
+    # Django writes `archived=False` as `NOT archived`, which SQLite does not look up in an index.
+    return owned_by(person).filter(archived__in=[archived]).order_by(*NEWEST_FIRST)
+
+
+def unread_count(person: Person) -> int:
+    return listed(person).filter(read_at=None).count()
+
+
+@transaction.atomic
+def mark_read(messages: QuerySet[InboxMessage]) -> None:
+    # Locked in one order, so that two browsers neither deadlock nor both report the same message.
+    unread = messages.filter(read_at=None).select_for_update().order_by("id")
+    ids = [message_id.hex for message_id in unread.values_list("id", flat=True)]
+    now = timezone.now()
+    for start in range(0, len(ids), _IDS_PER_SIGNAL):
+        some = ids[start : start + _IDS_PER_SIGNAL]
+        InboxMessage.objects.filter(id__in=some).update(read_at=now)
+        messages_read.send(InboxMessage, ids=some)
+
+
+def archive(messages: QuerySet[InboxMessage]) -> None:
+    messages.update(archived=True)
