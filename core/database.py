@@ -1,15 +1,18 @@
 """The few things that the hot paths need from the database and that the ORM does too slowly or not at all."""
 
 import zlib
-from collections.abc import Sequence
-from datetime import datetime
+from collections.abc import Collection, Sequence
+from datetime import datetime, timedelta
 from typing import Any
 
+import msgspec
 from django.db import DEFAULT_DB_ALIAS, InterfaceError, OperationalError, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import Model
 
 UNREACHABLE = (OperationalError, InterfaceError)
+
+_EPOCH = datetime(1970, 1, 1)  # noqa: DTZ001 (both connections are in UTC)
 
 
 def is_postgres() -> bool:
@@ -17,14 +20,51 @@ def is_postgres() -> bool:
 
 
 def query(sql: str, params: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
+    """The rows of the last statement."""
     connection = connections[DEFAULT_DB_ALIAS]
     with connection.cursor() as cursor:
         cursor.execute(sql, params if is_postgres() else _for_sqlite(connection, params))
+        while is_postgres() and cursor.nextset():
+            pass
         return cursor.fetchall() if cursor.description else []
 
 
+def rows_among(sql: str, values: Collection[str]) -> list[tuple[Any, ...]]:
+    """Run a query in which the table `wanted` has the values in its column `value`."""
+    if not values:
+        return []
+    # One JSON parameter, because SQLite limits their number and the driver adapts a long list slowly.
+    source = "json_array_elements_text(%s::json)" if is_postgres() else "json_each(%s)"
+    wanted = msgspec.json.encode(list(values)).decode()
+    return query(f"{by_index()}WITH wanted AS (SELECT value FROM {source} LIMIT %s) {sql}", [wanted, len(values)])
+
+
+def by_index() -> str:
+    """Goes before a statement that must walk an index even while the table's statistics are stale."""
+    return "SET LOCAL enable_seqscan = off; " if is_postgres() else ""
+
+
+def stamp(seconds: float) -> str:
+    """A time since the epoch as text that both databases read as UTC."""
+    return str(_EPOCH + timedelta(seconds=seconds))
+
+
+def seconds_of(column: str) -> str:
+    """SQL for a time column as seconds since the epoch."""
+    return f"date_part('epoch', {column})" if is_postgres() else f"(julianday({column}) - 2440587.5) * 86400"
+
+
+def hex_of(column: str) -> str:
+    """SQL for a UUID column as hex."""
+    return f"encode(uuid_send({column}), 'hex')" if is_postgres() else column
+
+
+def as_uuid(text: str) -> str:
+    return f"CAST({text} AS uuid)" if is_postgres() else text
+
+
 def insert_rows(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-    """Insert plain values: a UUID as its hex, JSON as text, a time as an aware datetime."""
+    """Insert plain values: a UUID as its hex, JSON as text, a time as an aware datetime or a `stamp`."""
     if not rows:
         return
     connection = connections[DEFAULT_DB_ALIAS]

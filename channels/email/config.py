@@ -1,0 +1,54 @@
+from email.utils import parseaddr
+from typing import Any
+
+from django import forms
+
+from channels.config_fields import SecretField, ServiceUrlField
+from channels.email.server import Server
+from core.vocabulary import Channel
+from recipients.addresses import normalise
+
+
+def parse_sender(text: str) -> tuple[str, str]:
+    """The name and address of `Name <address>` or a bare address. Raises ValueError."""
+    name, bracket, address = text.strip().rpartition("<")
+    if not bracket:
+        return "", normalise(Channel.EMAIL, text)
+    # People write names with commas and no quotes, which a strict parser takes for two mailboxes.
+    name = parseaddr(f"{name} <a@b>")[0] if name.startswith('"') else name
+    return name.strip(), normalise(Channel.EMAIL, address.removesuffix(">"))
+
+
+class SmtpConfig(forms.Form):
+    url = forms.CharField(label="URL", help_text="smtp://host:port, smtp+tls://user:password@host:587 or smtps://…")
+    bounce_address = forms.CharField(
+        required=False,
+        help_text="A mailbox that takes name+tag addresses and hands its mail to Visnyk. Empty to read no bounces.",
+    )
+    oauth_token_url = ServiceUrlField(label="OAuth token URL", required=False, help_text="Set it to use XOAUTH2.")
+    oauth_client_id = forms.CharField(label="OAuth client id", required=False)
+    oauth_client_secret = SecretField(label="OAuth client secret", required=False)
+    oauth_scope = forms.CharField(label="OAuth scope", required=False)
+    oauth_refresh_token = SecretField(
+        label="OAuth refresh token", required=False, help_text="Empty to use client credentials."
+    )
+
+    def clean(self) -> dict[str, Any]:
+        for name, parse in (("url", Server.parse), ("from", parse_sender), ("bounce_address", parse_sender)):
+            try:
+                if value := self.cleaned_data.get(name):
+                    parse(value)
+            except ValueError as error:
+                self.add_error(name, str(error))
+        url = self.cleaned_data.get("url")
+        if url and self.cleaned_data.get("oauth_token_url") and not Server.parse(url).user:
+            self.add_error("url", "XOAUTH2 needs the mailbox as the user: smtp+tls://name%40example.org@host:587.")
+        return self.cleaned_data
+
+
+# "from" cannot be written as a class attribute.
+SmtpConfig.base_fields = SmtpConfig.declared_fields = {
+    "url": SmtpConfig.base_fields["url"],
+    "from": forms.CharField(help_text="Registry <no-reply@example.org>"),
+    **SmtpConfig.base_fields,
+}

@@ -1,0 +1,112 @@
+"""A mail's bytes. The standard library's message objects take longer to build one than the whole rest of a send."""
+
+import binascii
+import functools
+import time
+from collections.abc import Iterator
+from email.utils import formatdate, quote
+from urllib.parse import quote as percent_encode
+
+from channels.contract import Message
+
+# Base64 has no "_", so no part can hold a boundary. It has no "." either, so no line needs dot-stuffing.
+_BOUNDARY = "=_visnyk_"
+_LINE = 76
+_WORD_BYTES = 39
+_LONGEST_NAME = 150
+
+
+def compose(message: Message, sender: str, sender_name: str = "") -> bytes:
+    """Addresses must be normalised. Every other header value is encoded, so none can start a new header."""
+    content, options = message.content, message.email
+    headers = [
+        f"From: {_mailbox(options.sender_name or sender_name, sender)}",
+        f"To: {message.address}",
+        f"Subject: {_subject(content.subject)}",
+        f"Date: {_date(int(time.time()))}",
+        f"Message-ID: <{message.id}@{sender.rpartition('@')[2]}>",
+        "Auto-Submitted: auto-generated",
+    ]
+    if options.reply_to:
+        headers.append(f"Reply-To: {options.reply_to}")
+    if message.unsubscribe_url:
+        headers.append(f"List-Unsubscribe: <{message.unsubscribe_url}>")
+        headers.append("List-Unsubscribe-Post: List-Unsubscribe=One-Click")
+    headers.append("MIME-Version: 1.0\r\n")
+
+    body = _part("text/html; charset=utf-8", content.body.encode())
+    if content.images:
+        images = [_file(i.media_type, i.data, "inline", i.filename, i.content_id) for i in content.images]
+        body = _multipart("related", [body, *images], '; type="text/html"')
+    if content.text:
+        body = _multipart("alternative", [_part("text/plain; charset=utf-8", content.text.encode()), body])
+    if options.attachments:
+        files = [_file(each.media_type, each.content, "attachment", each.filename) for each in options.attachments]
+        body = _multipart("mixed", [body, *files])
+    return "\r\n".join(headers).encode("ascii") + body
+
+
+@functools.lru_cache(maxsize=1)
+def _date(second: int) -> str:
+    return formatdate(second, usegmt=True)
+
+
+def _is_plain(text: str) -> bool:
+    return len(text) < 66 and text.isascii() and text.isprintable() and "=?" not in text
+
+
+def _one_line(text: str) -> str:
+    return text if text.isprintable() else " ".join(text.replace("\0", "").splitlines())
+
+
+def _word(raw: bytes) -> str:
+    return f"=?utf-8?b?{binascii.b2a_base64(raw, newline=False).decode()}?="
+
+
+def _subject(text: str) -> str:
+    text = _one_line(text).strip()
+    return text if _is_plain(text) else "\r\n ".join(map(_word, _whole_characters(text.encode())))
+
+
+def _whole_characters(raw: bytes) -> Iterator[bytes]:
+    start = 0
+    while start < len(raw):
+        end = start + _WORD_BYTES
+        while end < len(raw) and raw[end] & 0xC0 == 0x80:
+            end -= 1
+        yield raw[start:end]
+        start = end
+
+
+@functools.lru_cache(maxsize=256)
+def _mailbox(name: str, address: str) -> str:
+    name = _one_line(name).strip()[:_LONGEST_NAME]
+    if not name:
+        return address
+    # One encoded word however long: parsers disagree on whether a space goes between two words of a name.
+    shown = f'"{quote(name)}"' if _is_plain(name) else _word(name.encode())
+    return f"{shown}\r\n <{address}>"
+
+
+def _part(media_type: str, data: bytes, more_headers: str = "") -> bytes:
+    encoded = binascii.b2a_base64(data, newline=False)
+    head = f"Content-Type: {media_type}\r\n{more_headers}Content-Transfer-Encoding: base64\r\n".encode("ascii")
+    return b"\r\n".join([head, *[encoded[at : at + _LINE] for at in range(0, len(encoded), _LINE)], b""])
+
+
+def _file(media_type: str, data: bytes, disposition: str, filename: str, content_id: str = "") -> bytes:
+    filename = _one_line(filename)
+    if _is_plain(filename):
+        name = f'filename="{quote(filename)}"'
+    else:
+        pieces = [percent_encode(piece, safe="") for piece in _whole_characters(filename.encode())]
+        pieces[0] = f"utf-8''{pieces[0]}"
+        name = ";\r\n ".join(f"filename*{number}*={piece}" for number, piece in enumerate(pieces))
+    identity = f"Content-ID: <{content_id}>\r\n" if content_id else ""
+    return _part(media_type, data, f"{identity}Content-Disposition: {disposition};\r\n {name}\r\n")
+
+
+def _multipart(kind: str, parts: list[bytes], parameters: str = "") -> bytes:
+    boundary = f"{_BOUNDARY}{kind}"
+    head = f'Content-Type: multipart/{kind}; boundary="{boundary}"{parameters}\r\n\r\n'.encode()
+    return f"--{boundary}\r\n".encode().join([head, *parts]) + f"--{boundary}--\r\n".encode()

@@ -1,0 +1,68 @@
+"""Where a mail server is, and how to open a session with it."""
+
+import contextlib
+import smtplib
+import socket
+from collections.abc import Callable
+from typing import NamedTuple
+from urllib.parse import unquote, urlsplit
+
+from core.http import tls_context
+
+REPLY_SECONDS = 15
+PORTS = {"smtp": 25, "smtp+tls": 587, "smtps": 465}
+
+
+class Server(NamedTuple):
+    scheme: str
+    host: str
+    port: int
+    user: str
+    password: str
+
+    @classmethod
+    def parse(cls, url: str) -> "Server":
+        """Raises ValueError, with a sentence that does not quote the URL."""
+        try:
+            parts = urlsplit(url)
+            port = parts.port or PORTS[parts.scheme]
+            if (
+                parts.scheme not in PORTS
+                or not parts.hostname
+                or parts.path.strip("/")
+                or parts.query
+                or parts.fragment
+            ):
+                raise ValueError
+        except (ValueError, KeyError):
+            raise ValueError(
+                "Use smtp://host:port, smtp+tls://user:password@host:587 or smtps://…, "
+                "with any / ? # @ in the password percent-encoded."
+            ) from None
+        if parts.username and parts.scheme == "smtp":
+            raise ValueError("Credentials are never sent over plain SMTP. Use smtp+tls:// or smtps://.")
+        return cls(parts.scheme, parts.hostname, port, unquote(parts.username or ""), unquote(parts.password or ""))
+
+    def open(self, oauth_token: Callable[[], str] | None = None) -> smtplib.SMTP:
+        """Greet, secure and sign in. Raises OSError, of which smtplib's and ssl's errors are kinds."""
+        # Given no name, smtplib asks DNS for this host's, which takes seconds in a closed network.
+        name = socket.gethostname()
+        with contextlib.ExitStack() as on_failure:
+            if self.scheme == "smtps":
+                session: smtplib.SMTP = smtplib.SMTP_SSL(
+                    self.host, self.port, name, timeout=REPLY_SECONDS, context=tls_context()
+                )
+            else:
+                session = smtplib.SMTP(self.host, self.port, name, REPLY_SECONDS)
+            on_failure.callback(session.close)
+            if self.scheme == "smtp+tls":
+                session.starttls(context=tls_context())
+            session.ehlo_or_helo_if_needed()
+            if oauth_token:
+                answer = f"user={self.user}\x01auth=Bearer {oauth_token()}\x01\x01"
+                # A refusal comes as a challenge, and an empty answer to it brings the real error.
+                session.auth("XOAUTH2", lambda challenge=None: answer if challenge is None else "")
+            elif self.user:
+                session.login(self.user, self.password)
+            on_failure.pop_all()
+        return session
