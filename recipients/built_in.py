@@ -10,7 +10,7 @@ from recipients.models import CHANNELS_OF_KIND
 from recipients.profiles import Lookup, Profile
 
 _CHANNELS = {**CHANNELS_OF_KIND, "device": (Channel.PUSH,)}
-_NOBODY = Profile(roles=(), addresses={})
+NOBODY = Profile(roles=(), addresses={})
 
 _ENTRIES = """
     SELECT r.realm, r.subject, r.language, r.time_zone, a.kind, a.address, a.label, a.id AS position
@@ -68,7 +68,7 @@ def look_up(lookups: Collection[Lookup]) -> dict[Lookup, Profile]:
     for lookup in lookups:
         subject = lookup.id or owners.get((lookup.realm, lookup.rnokpp))
         if subject is None:
-            profiles[lookup] = _NOBODY
+            profiles[lookup] = NOBODY
         elif entry := known.get((lookup.realm, subject)):
             profiles[lookup] = Profile(
                 subject,

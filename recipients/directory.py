@@ -2,13 +2,17 @@
 
 from collections.abc import Collection
 
+from django.conf import settings
+
 from recipients import built_in
 from recipients.profiles import Lookup, Profile
+from recipients.remote import lookups as remote
 
 
 def is_remote() -> bool:
-    return False
+    """Whether `look_up` uses the network, and so belongs in a worker and outside any transaction."""
+    return bool(settings.KEYCLOAK_URL)
 
 
 def look_up(lookups: Collection[Lookup]) -> dict[Lookup, Profile]:
-    return built_in.look_up(lookups)
+    return remote.look_up(lookups) if is_remote() else built_in.look_up(lookups)

@@ -9,6 +9,8 @@ CHANNELS_OF_KIND = {
     "rnokpp": (Channel.DIIA,),
     "webhook": (Channel.WEBHOOK,),
 }
+MAX_ADDRESSES = 20
+MAX_DEVICES = 20
 
 
 class OfPerson(models.Model):

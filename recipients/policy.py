@@ -1,7 +1,7 @@
 """What a person wants, and when: their own preferences over the system's."""
 
 from collections.abc import Collection, Mapping
-from datetime import datetime
+from datetime import datetime, time
 from typing import Any, Literal, NamedTuple
 
 from django.conf import settings
@@ -13,7 +13,7 @@ from recipients import choices, quiet_hours
 from recipients import system_preferences as names
 from recipients.batches import rows_among
 from recipients.choices import Choices, TypeChoices
-from recipients.quiet_hours import QuietPeriod, clock_time
+from recipients.quiet_hours import QuietPeriod
 
 _DOCUMENTS = "SELECT realm, subject, document FROM wanted JOIN recipients_preferences ON subject = wanted.value"
 _NO_TYPE_CHOICES = TypeChoices()
@@ -39,7 +39,7 @@ class Policy:
             start, end = own.quiet_hours.start, own.quiet_hours.end
         else:
             start, end = system.get(names.QUIET_START, ""), system.get(names.QUIET_END, "")
-        self._quiet = QuietPeriod(clock_time(start), clock_time(end)) if start and end else None
+        self._quiet = QuietPeriod(time.fromisoformat(start), time.fromisoformat(end)) if start and end else None
 
     def refusal(self, channel: Channel, type_name: str) -> Literal["person", "system"] | None:
         """Who switched the channel off for this type, if anyone did. The most specific choice wins."""

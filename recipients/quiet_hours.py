@@ -18,10 +18,10 @@ class QuietPeriod(NamedTuple):
     end: time
 
 
-def clock_time(text: str) -> time:
+def normalise_clock_time(text: str) -> str:
     if not (parts := _CLOCK_TIME.fullmatch(text.strip())):
         raise ValueError("This is not a time of day from 00:00 to 23:59.")
-    return time(int(parts[1]), int(parts[2]))
+    return f"{parts[1]:0>2}:{parts[2]}"
 
 
 @functools.lru_cache(maxsize=4096)

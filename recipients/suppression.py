@@ -6,6 +6,8 @@ from core.vocabulary import Channel
 from recipients.batches import rows_among
 from recipients.models import Device, Suppression
 
+CHANNELS = [channel for channel in Channel if channel not in (Channel.INBOX, Channel.PUSH)]
+
 _REASONS = "SELECT channel, address, reason FROM wanted JOIN recipients_suppression ON address = wanted.value"
 
 

@@ -3,7 +3,7 @@
 from core.live_settings.meanings import Format, declare, whole_number
 from core.vocabulary import Channel
 from recipients.choices import MAX_LIMIT_COUNT, MAX_LIMIT_WINDOW_SECONDS
-from recipients.quiet_hours import clock_time
+from recipients.quiet_hours import normalise_clock_time
 
 CHANNELS_OFF = "preferences.channels_off"
 QUIET_START = "quiet_hours.start"
@@ -21,15 +21,13 @@ def _channels(names: list[str]) -> list[str]:
     return channels
 
 
-def _clock_text(text: str) -> str:
-    return clock_time(text).isoformat("minutes")
-
-
 def declare_settings() -> None:
     declare(CHANNELS_OFF, Format.STRING_ARRAY, "Channels that are off until a person switches them on.", _channels)
     declare(f"{CHANNELS_OFF}.*", Format.STRING_ARRAY, "The same, for the type named in place of *.", _channels)
-    declare(QUIET_START, Format.STRING, "When quiet hours start in the recipient's time zone: 22:00.", _clock_text)
-    declare(QUIET_END, Format.STRING, "When they end: 08:00.", _clock_text)
+    declare(
+        QUIET_START, Format.STRING, "When quiet hours start in the recipient's time zone: 22:00.", normalise_clock_time
+    )
+    declare(QUIET_END, Format.STRING, "When they end: 08:00.", normalise_clock_time)
     declare(
         LIMIT_COUNT,
         Format.NUMBER,

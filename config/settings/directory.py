@@ -10,6 +10,7 @@ KEYCLOAK_URL = env.str("KEYCLOAK_URL").rstrip("/")
 KEYCLOAK_RNOKPP_ATTRIBUTE = env.str("KEYCLOAK_RNOKPP_ATTRIBUTE", "drfo")
 USER_SETTINGS_URL = env.str("USER_SETTINGS_URL").rstrip("/")
 DIRECTORY_CONNECTIONS = env.int("VISNYK_DIRECTORY_CONNECTIONS", default=32)
+DIRECTORY_TIMEOUT = env.float("VISNYK_DIRECTORY_TIMEOUT", default=3.0)
 
 
 def _keycloak_realm(pair: str) -> tuple[str, dict[str, str]]:

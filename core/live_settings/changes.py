@@ -1,0 +1,87 @@
+"""Every write to a live setting: its history and its Kafka record share the write's transaction."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from core import configuration, database
+from core.kafka import clients
+from core.live_settings import events, values
+from core.live_settings.drafts import draft
+from core.live_settings.models import Action, PastChange, ScheduledChange, Setting, Version
+
+PUBLISH = "settings.publish"
+
+
+def put(name: str, value: Any, **details: Any) -> Setting | ScheduledChange:
+    """Takes what `draft` takes."""
+    with _in_turn():
+        return apply(draft(name, value, **details))
+
+
+def apply(change: ScheduledChange) -> Setting | ScheduledChange:
+    """Make a drafted change active, or schedule it if its time is still to come."""
+    with _in_turn():
+        if change.active_from <= timezone.now():
+            return _activate(change)
+        scheduled, _ = ScheduledChange.objects.update_or_create(
+            name=change.name, entity=change.entity, active_from=change.active_from, defaults=change.content()
+        )
+        return scheduled
+
+
+def delete(name: str, entity: str, by: str) -> bool:
+    """Its scheduled changes go too, or they would bring it back. Returns whether there was anything."""
+    with _in_turn():
+        cancelled, _ = ScheduledChange.objects.filter(name=name, entity=entity).delete()
+        if setting := Setting.objects.filter(name=name, entity=entity).first():
+            setting.delete()
+            setting.changed_by, setting.active_from = by, timezone.now()
+            _record(setting, Action.DELETED)
+        return bool(setting or cancelled)
+
+
+def cancel(change_id: int) -> bool:
+    """Returns False if the change has already become active."""
+    with _in_turn():
+        cancelled, _ = ScheduledChange.objects.filter(pk=change_id).delete()
+        return bool(cancelled)
+
+
+def activate_due() -> None:
+    if ScheduledChange.objects.filter(active_from__lte=timezone.now()).exists():
+        with transaction.atomic():
+            _catch_up()
+
+
+@contextmanager
+def _in_turn() -> Iterator[None]:
+    with transaction.atomic():
+        _catch_up()
+        yield
+
+
+def _catch_up() -> None:
+    """One writer at a time, after the changes that are due, so that history and Kafka have the true order."""
+    database.lock("live settings")
+    configuration.refresh()
+    for change in ScheduledChange.objects.filter(active_from__lte=timezone.now()).order_by("active_from", "pk"):
+        _activate(change)
+        change.delete()
+
+
+def _activate(change: Version) -> Setting:
+    content = {**change.content(), "active_from": timezone.now()}
+    setting, created = Setting.objects.update_or_create(name=change.name, entity=change.entity, defaults=content)
+    _record(setting, Action.CREATED if created else Action.UPDATED)
+    return setting
+
+
+def _record(setting: Setting, action: Action) -> None:
+    published = clients.is_configured() and values.get(PUBLISH, setting.entity, default=True)
+    change = PastChange.objects.create(**setting.content(), action=action, published=published)
+    if published:
+        events.publish(change)

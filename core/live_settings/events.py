@@ -1,0 +1,43 @@
+"""A change as other systems and nodes hear of it: the `CpsCrudNotification` record."""
+
+from typing import Any
+
+import msgspec
+
+from core.kafka import outbox
+from core.live_settings.models import PastChange
+
+TOPIC = "CPS_CRUD_NOTIFICATION"
+GLOBAL_ENTITY = "UNKNOWN"
+
+
+class Payload(msgspec.Struct, frozen=True, rename="camel", kw_only=True):
+    setting_category: str | None = None
+    setting_name: str
+    setting_format: str
+    setting_value: Any = None
+    """The last value if the setting was deleted. None if it is secret."""
+
+
+class CpsCrudNotification(msgspec.Struct, frozen=True, rename="camel"):
+    logical_unique_key: str
+    setting_type: str
+    action: str
+    processing_entity: str
+    payload: Payload
+
+
+def notification_of(change: PastChange) -> CpsCrudNotification:
+    entity = change.entity or GLOBAL_ENTITY
+    payload = Payload(
+        setting_category=change.category,
+        setting_name=change.name,
+        setting_format=change.format,
+        setting_value=change.public_value,
+    )
+    return CpsCrudNotification(f"{entity}-{change.name}", "customprocessingsettings", change.action, entity, payload)
+
+
+def publish(change: PastChange) -> None:
+    notification = notification_of(change)
+    outbox.publish([outbox.Record(TOPIC, msgspec.json.encode(notification), notification.logical_unique_key.encode())])

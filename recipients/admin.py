@@ -1,0 +1,131 @@
+from typing import Any
+from urllib.parse import urlencode
+
+from django.conf import settings
+from django.contrib import admin, messages
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.html import format_html
+from unfold.admin import ModelAdmin, TabularInline
+
+from recipients import choices, forms, store
+from recipients.models import (
+    CHANNELS_OF_KIND,
+    MAX_ADDRESSES,
+    Address,
+    Device,
+    OfPerson,
+    Preferences,
+    Recipient,
+    Suppression,
+)
+
+
+class OfPersonAdmin(ModelAdmin):  # type: ignore[misc]
+    list_filter = ["realm"]
+    search_fields = ["subject"]
+    show_full_result_count = False
+
+    def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
+        return {"realm": settings.DEFAULT_REALM, **super().get_changeform_initial_data(request)}
+
+
+class AddressInline(TabularInline):  # type: ignore[misc]
+    model = Address
+    form = forms.AddressForm
+    extra = 1
+    max_num = MAX_ADDRESSES + len(CHANNELS_OF_KIND)
+    hide_title = True
+
+
+@admin.register(Recipient)
+class RecipientAdmin(OfPersonAdmin):
+    form = forms.RecipientForm
+    inlines = [AddressInline]
+    list_display = ["subject", "realm", "reached_at", "language", "time_zone"]
+    search_fields = ["subject", "addresses__address"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Recipient]:
+        return Recipient.objects.prefetch_related("addresses")
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Recipient | None = None) -> list[str]:
+        # The inbox, devices and preferences would not follow a renamed person.
+        return ["subject", "realm", "see_also"] if obj else []
+
+    @admin.display(description="Addresses")
+    def reached_at(self, recipient: Recipient) -> str:
+        return ", ".join(address.address for address in recipient.addresses.all())
+
+    @admin.display(description="See also")
+    def see_also(self, recipient: Recipient) -> str:
+        link = '<a class="text-primary-600" href="{}">{}</a>'
+        return format_html(
+            f"{link} · {link}",
+            _list_url(Device, recipient),
+            "Devices",
+            _list_url(Preferences, recipient),
+            "Preferences",
+        )
+
+    def delete_model(self, request: HttpRequest, obj: Recipient) -> None:
+        store.remove(obj.person)
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Recipient]) -> None:
+        for recipient in queryset:
+            store.remove(recipient.person)
+
+
+@admin.register(Device)
+class DeviceAdmin(OfPersonAdmin):
+    form = forms.DeviceForm
+    list_display = ["subject", "realm", "label", "kind", "registered_at"]
+
+    def kind(self, device: Device) -> str:
+        return "Web Push" if device.address.startswith("{") else "FCM"
+
+
+@admin.register(Preferences)
+class PreferencesAdmin(OfPersonAdmin):
+    form = forms.PreferencesForm
+    list_display = ["subject", "realm", "switched_off", "types_with_choices", "own_quiet_hours", "own_rate_limit"]
+
+    def get_fields(self, request: HttpRequest, obj: Preferences | None = None) -> list[Any]:
+        if obj and not self.has_change_permission(request, obj):
+            return ["subject", "realm", "document"]
+        pairs = [("quiet_hours_start", "quiet_hours_end"), ("rate_limit_count", "rate_limit_window_seconds")]
+        return [("subject", "realm"), ("channels_off", "channels_on"), "types", *pairs]
+
+    def switched_off(self, row: Preferences) -> str:
+        return ", ".join(channel for channel, on in choices.decode(row.document).channels.items() if not on)
+
+    def types_with_choices(self, row: Preferences) -> str:
+        return ", ".join(choices.decode(row.document).types)
+
+    def own_quiet_hours(self, row: Preferences) -> str:
+        hours = choices.decode(row.document).quiet_hours
+        return f"{hours.start}–{hours.end}" if hours else ""
+
+    def own_rate_limit(self, row: Preferences) -> str:
+        if limit := choices.decode(row.document).rate_limit:
+            return f"{limit.count} in {limit.window_seconds} s" if limit.count else "none"
+        return ""
+
+
+@admin.register(Suppression)
+class SuppressionAdmin(ModelAdmin):  # type: ignore[misc]
+    form = forms.SuppressionForm
+    list_display = ["address", "channel", "reason", "created_at"]
+    list_filter = ["channel"]
+    search_fields = ["address"]
+    actions = ["lift"]
+
+    @admin.action(description="Send to the selected addresses again", permissions=["delete"])
+    def lift(self, request: HttpRequest, queryset: QuerySet[Suppression]) -> None:
+        self.log_deletions(request, queryset)
+        lifted, _ = queryset.delete()
+        messages.success(request, f"Suppressions lifted: {lifted}.")
+
+
+def _list_url(model: type[OfPerson], recipient: Recipient) -> str:
+    return f"{reverse(f'admin:recipients_{model._meta.model_name}_changelist')}?{urlencode(recipient.person._asdict())}"

@@ -1,0 +1,164 @@
+"""The entries of the built-in directory."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import Http404
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema, inline_serializer
+from rest_framework import serializers
+from rest_framework.generics import GenericAPIView
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from core.access.callers import Scope
+from core.api.strict import StrictSerializer
+from core.errors import Fault, Refused, TooLarge
+from core.vocabulary import Person
+from recipients import store
+from recipients.addresses import normalise, normalise_language, normalise_time_zone
+from recipients.api.devices import DeviceSerializer
+from recipients.api.fields import NormalisedField, normalised
+from recipients.api.people import REALM, AboutRecipient, PersonSerializer
+from recipients.models import CHANNELS_OF_KIND, MAX_ADDRESSES, MAX_DEVICES, Device, Recipient
+
+MAX_BATCH = 10_000
+
+_NORMALISERS = {kind: functools.partial(normalise, channels[0]) for kind, channels in CHANNELS_OF_KIND.items()}
+_optional = functools.partial(NormalisedField, required=False, allow_null=True, allow_blank=True)
+
+
+class AddressSerializer(StrictSerializer):
+    kind = serializers.ChoiceField(list(CHANNELS_OF_KIND))
+    address = serializers.CharField()
+    label = serializers.CharField(max_length=64, allow_blank=True, default="")  # type: ignore[assignment]
+
+    def validate(self, attrs: dict[str, str]) -> store.NewAddress:
+        kind = attrs["kind"]
+        return store.NewAddress(kind, normalised(_NORMALISERS[kind], attrs["address"], "address"), attrs["label"])
+
+
+class RecipientSerializer(StrictSerializer):
+    id = serializers.CharField(read_only=True)
+    realm = serializers.CharField(read_only=True)
+    email = _optional(_NORMALISERS["email"])
+    phone = _optional(_NORMALISERS["phone"])
+    rnokpp = _optional(_NORMALISERS["rnokpp"])
+    webhook = _optional(_NORMALISERS["webhook"])
+    addresses = serializers.ListField(
+        child=AddressSerializer(), required=False, help_text="Further addresses, after those above."
+    )
+    devices = serializers.ListField(child=DeviceSerializer(), required=False, help_text="Kept if left out.")
+    language = _optional(normalise_language)
+    time_zone = _optional(normalise_time_zone)
+
+    def to_internal_value(self, data: Any) -> Any:
+        # Counted first: a field's own max_length applies only after every item has been checked.
+        for name, most in (("addresses", MAX_ADDRESSES), ("devices", MAX_DEVICES)):
+            if isinstance(data, dict) and isinstance(data.get(name), list) and len(data[name]) > most:
+                raise serializers.ValidationError({name: [f"A recipient has at most {most} {name}."]})
+        return super().to_internal_value(data)
+
+
+class NamedRecipientSerializer(PersonSerializer, RecipientSerializer):  # type: ignore[misc]
+    pass
+
+
+class RecipientBatchSerializer(StrictSerializer):
+    recipients = serializers.ListField(child=NamedRecipientSerializer(), max_length=MAX_BATCH)
+
+
+@extend_schema(parameters=[REALM])
+class OneRecipient(AboutRecipient):
+    @extend_schema(responses=RecipientSerializer)
+    def get(self, request: Request, id: str) -> Response:
+        """A recipient's addresses, devices, language and time zone."""
+        return Response(_documents([get_object_or_404(Recipient, **self.person._asdict())])[0])
+
+    @extend_schema(request=RecipientSerializer, responses=RecipientSerializer)
+    def put(self, request: Request, id: str) -> Response:
+        """Create or replace a recipient."""
+        store.put([_entry(self.person, RecipientSerializer.checked(request.data))])
+        return self.get(request, id)
+
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, id: str) -> Response:
+        """Remove a recipient's addresses and devices. Their preferences stay."""
+        if not store.remove(self.person):
+            raise Http404
+        return Response(status=204)
+
+
+class Recipients(GenericAPIView[Recipient]):
+    scopes = [Scope.RECIPIENTS]
+    ordering = ["pk"]
+
+    def get_queryset(self) -> QuerySet[Recipient]:
+        return Recipient.objects.prefetch_related("addresses")
+
+    @extend_schema(operation_id="recipients_list", responses=RecipientSerializer(many=True))
+    def get(self, request: Request) -> Response:
+        """The recipients of every realm, oldest first."""
+        return self.get_paginated_response(_documents(self.paginate_queryset(self.get_queryset()) or []))
+
+    @extend_schema(
+        request=RecipientBatchSerializer,
+        responses=inline_serializer("StoredRecipients", {"stored": serializers.IntegerField()}),
+    )
+    def post(self, request: Request) -> Response:
+        """Create or replace up to 10,000 recipients: all of them, or none if one is bad."""
+        listed = request.data.get("recipients") if isinstance(request.data, dict) else None
+        if isinstance(listed, list) and len(listed) > MAX_BATCH:
+            raise TooLarge.because("recipients", f"A request holds at most {MAX_BATCH:,} recipients.")
+        entries: dict[Person, store.NewEntry] = {}
+        repeats = []
+        for index, fields in enumerate(RecipientBatchSerializer.checked(request.data)["recipients"]):
+            person = Person(fields["realm"], fields["id"])
+            if person in entries:
+                repeats.append(Fault(f"recipients[{index}].id", "This recipient is already in the request."))
+            entries[person] = _entry(person, fields)
+        if repeats:
+            raise Refused(repeats)
+        store.put(list(entries.values()))
+        return Response({"stored": len(entries)})
+
+
+def _entry(person: Person, fields: dict[str, Any]) -> store.NewEntry:
+    first = [store.NewAddress(kind, fields[kind]) for kind in CHANNELS_OF_KIND if fields.get(kind)]
+    return store.NewEntry(
+        person,
+        list(dict.fromkeys([*first, *fields.get("addresses", ())])),
+        [store.NewDevice(**device) for device in fields["devices"]] if "devices" in fields else None,
+        fields.get("language") or "",
+        fields.get("time_zone") or "",
+    )
+
+
+def _documents(recipients: Sequence[Recipient]) -> list[dict[str, Any]]:
+    """In the shape that PUT takes, so that putting one back changes nothing."""
+    devices: dict[Person, list[Device]] = {}
+    for device in Device.objects.filter(subject__in=[recipient.subject for recipient in recipients]).order_by("pk"):
+        devices.setdefault(device.person, []).append(device)
+    documents = []
+    for recipient in recipients:
+        first: dict[str, str | None] = {}
+        further = []
+        for address in recipient.addresses.all():
+            if address.label or address.kind in first:
+                further.append(address)
+            first.setdefault(address.kind, None if address.label else address.address)
+        documents.append(
+            {
+                "id": recipient.subject,
+                "realm": recipient.realm,
+                **dict.fromkeys(CHANNELS_OF_KIND),
+                **first,
+                "addresses": AddressSerializer(further, many=True).data,
+                "devices": DeviceSerializer(devices.get(recipient.person, []), many=True).data,
+                "language": recipient.language or None,
+                "time_zone": recipient.time_zone or None,
+            }
+        )
+    return documents

@@ -1,0 +1,97 @@
+"""A person's preferences, set by that person or by a service."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from core.api.strict import StrictSerializer
+from core.errors import Forbidden
+from core.vocabulary import Channel
+from recipients import choices
+from recipients.api.fields import NormalisedField
+from recipients.api.people import REALM, AboutCaller, AboutPerson, AboutRecipient
+from recipients.choices import MAX_LIMIT_COUNT, MAX_LIMIT_WINDOW_SECONDS, Choices
+from recipients.quiet_hours import normalise_clock_time
+
+MAX_TYPES = 200
+MAX_TYPE_NAME = 200
+
+
+class ChannelSwitchesSerializer(StrictSerializer):
+    """A channel that is left out follows the more general choice."""
+
+    def get_fields(self) -> dict[str, Any]:
+        return {channel.value: serializers.BooleanField(required=False) for channel in Channel}
+
+
+class TypePreferencesSerializer(StrictSerializer):
+    enabled = serializers.BooleanField(default=True, help_text="False stops all but the channels switched on here.")
+    channels = ChannelSwitchesSerializer(required=False)
+    digest = serializers.BooleanField(default=False, help_text="The person would rather have a daily digest.")
+
+
+class QuietHoursSerializer(StrictSerializer):
+    start = NormalisedField(normalise_clock_time, help_text="HH:MM in the person's time zone.")
+    end = NormalisedField(normalise_clock_time, help_text="The same as start for no quiet hours at all.")
+
+
+class RateLimitSerializer(StrictSerializer):
+    count = serializers.IntegerField(min_value=0, max_value=MAX_LIMIT_COUNT, help_text="0 for no limit.")
+    window_seconds = serializers.IntegerField(min_value=1, max_value=MAX_LIMIT_WINDOW_SECONDS)
+
+
+class PreferencesSerializer(StrictSerializer):
+    channels = ChannelSwitchesSerializer(required=False)
+    types = serializers.DictField(child=TypePreferencesSerializer(), required=False)
+    quiet_hours = QuietHoursSerializer(required=False, allow_null=True)
+    rate_limit = RateLimitSerializer(required=False, allow_null=True, help_text="Only a service may change it.")
+
+    def to_internal_value(self, data: Any) -> Any:
+        types = data.get("types") if isinstance(data, Mapping) else None
+        if isinstance(types, Mapping) and (
+            len(types) > MAX_TYPES or not all(0 < len(name) <= MAX_TYPE_NAME for name in types)
+        ):
+            message = f"Name at most {MAX_TYPES} types, each in 1 to {MAX_TYPE_NAME} characters."
+            raise serializers.ValidationError({"types": [message]})
+        return super().to_internal_value(data)
+
+
+def checked_choices(document: Any) -> Choices:
+    return msgspec.convert(PreferencesSerializer.checked(document), Choices)
+
+
+class PreferencesView(AboutPerson):
+    serializer_class = PreferencesSerializer
+
+    def get(self, request: Request, **_: str) -> Response:
+        """The person's own choices. What they leave out follows the system's."""
+        return Response(msgspec.to_builtins(choices.of(self.person)))
+
+    def put(self, request: Request, **_: str) -> Response:
+        """Replace the person's choices."""
+        wanted = checked_choices(request.data)
+        with choices.editing(self.person) as own:
+            own.rate_limit = self.rate_limit(own, wanted)
+            own.channels, own.types, own.quiet_hours = wanted.channels, wanted.types, wanted.quiet_hours
+        return Response(msgspec.to_builtins(own))
+
+    def rate_limit(self, stored: Choices, wanted: Choices) -> choices.OwnLimit | None:
+        return wanted.rate_limit
+
+
+@extend_schema(parameters=[REALM])
+class RecipientPreferences(AboutRecipient, PreferencesView):
+    pass
+
+
+class OwnPreferences(AboutCaller, PreferencesView):
+    def rate_limit(self, stored: Choices, wanted: Choices) -> choices.OwnLimit | None:
+        # With a limit of their own choosing, a person could hold mandatory notices back until they expire.
+        if wanted.rate_limit not in (None, stored.rate_limit):
+            raise Forbidden.because("rate_limit", "Only a service with the scope recipients may change this.")
+        return stored.rate_limit

@@ -1,0 +1,79 @@
+"""Suppressed addresses: listed, added and lifted."""
+
+import contextlib
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.generics import DestroyAPIView, ListAPIView
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from core.access.callers import Scope
+from core.api.strict import StrictSerializer
+from core.vocabulary import Channel
+from recipients import suppression
+from recipients.addresses import normalise
+from recipients.api.fields import normalised
+from recipients.models import Suppression
+
+_SCOPES = [Scope.RECIPIENTS, Scope.OPERATE]
+
+
+class SuppressionSerializer(StrictSerializer):
+    id = serializers.IntegerField(read_only=True)
+    channel = serializers.ChoiceField([channel.value for channel in suppression.CHANNELS])
+    address = serializers.CharField()
+    reason = serializers.CharField(max_length=1000)
+    created_at = serializers.DateTimeField(read_only=True)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        channel = Channel(attrs["channel"])
+        address = normalised(lambda text: normalise(channel, text), attrs["address"], "address")
+        return {**attrs, "channel": channel, "address": address}
+
+
+class SuppressionFilterSerializer(serializers.Serializer[Any]):
+    channel = serializers.ChoiceField([channel.value for channel in suppression.CHANNELS], required=False)
+    address = serializers.CharField(required=False)
+
+
+class Suppressions(ListAPIView[Suppression]):
+    scopes = _SCOPES
+    serializer_class = SuppressionSerializer
+
+    def get_queryset(self) -> QuerySet[Suppression]:
+        filters = SuppressionFilterSerializer(data=self.request.query_params)
+        filters.is_valid(raise_exception=True)
+        found = Suppression.objects.all()
+        if channel := filters.validated_data.get("channel"):
+            found = found.filter(channel=channel)
+        if typed := filters.validated_data.get("address"):
+            matches = Q(pk__in=[])
+            for channel in suppression.CHANNELS:
+                with contextlib.suppress(ValueError):
+                    matches |= Q(channel=channel, address=normalise(channel, typed))
+            found = found.filter(matches)
+        return found
+
+    @extend_schema(parameters=[SuppressionFilterSerializer])
+    def get(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        """Suppressed addresses, newest first."""
+        return self.list(request)
+
+    @extend_schema(responses={201: SuppressionSerializer})
+    def post(self, request: Request) -> Response:
+        """Stop sending to an address."""
+        fields = SuppressionSerializer.checked(request.data)
+        suppression.suppress(fields["channel"], fields["address"], fields["reason"])
+        stored = Suppression.objects.get(channel=fields["channel"], address=fields["address"])
+        return Response(SuppressionSerializer(stored).data, 201)
+
+
+class OneSuppression(DestroyAPIView[Suppression]):
+    """Lift a suppression, so that the address gets messages again."""
+
+    scopes = _SCOPES
+    serializer_class = SuppressionSerializer
+    queryset = Suppression.objects.all()

@@ -1,0 +1,92 @@
+"""Users and their roles, from the admin API of one Keycloak realm."""
+
+import threading
+import time
+from collections.abc import Callable
+from urllib.parse import quote
+
+import msgspec
+from django.conf import settings
+
+from core import http
+from recipients.remote.source import Source
+
+
+class _Token(msgspec.Struct):
+    access_token: str
+    expires_in: float
+
+
+class _User(msgspec.Struct):
+    id: str
+    username: str = ""
+    attributes: dict[str, list[str | None]] = {}
+
+
+class _Role(msgspec.Struct):
+    name: str
+
+
+class KeycloakRealm:
+    def __init__(self, name: str, client_id: str, client_secret: str) -> None:
+        self._source = Source(f"Keycloak (realm {name})")
+        self._token_url = f"{settings.KEYCLOAK_URL}/realms/{quote(name)}/protocol/openid-connect/token"
+        self._users_url = f"{settings.KEYCLOAK_URL}/admin/realms/{quote(name)}/users"
+        self._credentials = {"grant_type": "client_credentials", "client_id": client_id, "client_secret": client_secret}
+        self._signing_in = threading.Lock()
+        self._token = ""
+        self._renew_at = 0.0
+
+    def subject_by_username(self, username: str) -> str | None:
+        wanted = username.lower()
+        search = {"username": wanted, "briefRepresentation": "true"}
+        return self._source.cached(
+            ("username", wanted), lambda: self._only_match(search, lambda user: user.username.lower() == wanted)
+        )
+
+    def subject_by_rnokpp(self, rnokpp: str) -> str | None:
+        attribute = settings.KEYCLOAK_RNOKPP_ATTRIBUTE
+        search = {"q": f"{attribute}:{rnokpp}", "briefRepresentation": "false"}
+        return self._source.cached(
+            ("rnokpp", rnokpp),
+            lambda: self._only_match(search, lambda user: rnokpp in user.attributes.get(attribute, ())),
+        )
+
+    def roles(self, subject: str) -> list[str]:
+        """The realm roles that are given to the user directly."""
+
+        def ask() -> list[str]:
+            reply = self._get(f"{self._users_url}/{quote(subject, safe='')}/role-mappings/realm")
+            return [role.name for role in self._source.read(reply, list[_Role])]
+
+        return self._source.cached(("roles", subject), ask)
+
+    def with_token(self, call: Callable[[str], http.Reply]) -> http.Reply:
+        """A token can be withdrawn before it expires, so a refused one is replaced once."""
+        token = self._current_token()
+        reply = call(token)
+        return call(self._current_token(refused=token)) if reply.status == 401 else reply
+
+    def _only_match(self, search: dict[str, str], matches: Callable[[_User], bool]) -> str | None:
+        # Keycloak ignores a parameter that it does not know and lists everyone, so each user is checked here too.
+        users = self._source.read(self._get(self._users_url, {**search, "exact": "true"}), list[_User])
+        subjects = [user.id for user in users if matches(user)]
+        return subjects[0] if len(subjects) == 1 else None
+
+    def _get(self, url: str, params: dict[str, str] | None = None) -> http.Reply:
+        return self.with_token(
+            lambda token: self._source.call("GET", url, params=params, headers={"Authorization": f"Bearer {token}"})
+        )
+
+    def _current_token(self, refused: str = "") -> str:
+        with self._signing_in:
+            if self._token == refused or self._renew_at <= time.monotonic():
+                reply = self._source.call("POST", self._token_url, data=self._credentials)
+                token = reply.json(_Token) if reply.ok else None
+                if token is None:
+                    raise self._source.pause(
+                        f"Keycloak gave the client {self._credentials['client_id']} no token (status {reply.status}). "
+                        "Check KEYCLOAK_URL, KEYCLOAK_REALMS and the client's secret."
+                    )
+                self._token, self._renew_at = token.access_token, time.monotonic() + token.expires_in * 0.8
+            return self._token

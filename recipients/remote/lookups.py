@@ -1,0 +1,98 @@
+"""A batch of look-ups in Keycloak and the user-settings service, completed from the built-in tables."""
+
+import functools
+import time
+from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+from django.conf import settings
+from msgspec.structs import replace
+
+from recipients import built_in
+from recipients.profiles import Lookup, Profile
+from recipients.remote.keycloak import KeycloakRealm
+from recipients.remote.source import Outage
+from recipients.remote.user_settings import UserSettings
+
+# With the cache's own lifetime, this keeps every answer younger than a minute.
+BATCH_SECONDS = 25.0
+
+
+class _Realm(NamedTuple):
+    keycloak: KeycloakRealm
+    user_settings: UserSettings
+
+
+@functools.cache
+def connected(realm: str) -> _Realm:
+    keycloak = KeycloakRealm(**settings.KEYCLOAK_REALMS[realm])
+    return _Realm(keycloak, UserSettings(keycloak))
+
+
+def look_up(lookups: Collection[Lookup]) -> dict[Lookup, Profile]:
+    deadline = time.monotonic() + BATCH_SECONDS
+    profiles = {lookup: _before_asking(lookup) for lookup in lookups}
+    named = [lookup for lookup, profile in profiles.items() if (lookup.id or lookup.rnokpp) and not profile.outage]
+    realms = {name: connected(name) for name in {lookup.realm for lookup in named}}
+
+    def attempt(step: Callable[[_Realm, Lookup, Profile], Profile], lookup: Lookup) -> Profile:
+        try:
+            if time.monotonic() > deadline:
+                raise Outage("The directory answers too slowly to look everyone up at once.")
+            return step(realms[lookup.realm], lookup, profiles[lookup])
+        except Outage as outage:
+            return replace(profiles[lookup], outage=str(outage))
+
+    # Each batch has its own threads, so an urgent one never queues behind a large one.
+    with ThreadPoolExecutor(settings.DIRECTORY_CONNECTIONS, "directory") as pool:
+
+        def run(step: Callable[[_Realm, Lookup, Profile], Profile], batch: list[Lookup]) -> None:
+            profiles.update(zip(batch, list(pool.map(functools.partial(attempt, step), batch)), strict=True))
+
+        # Subjects come first for everyone: they are all that the inbox needs.
+        run(_with_subject, named)
+        found = [lookup for lookup in named if profiles[lookup].subject]
+        run(_with_roles, [lookup for lookup in found if lookup.needs_roles])
+        run(_with_channels, [lookup for lookup in found if lookup.needs_addresses])
+
+    entries = built_in.entries({profile.subject for profile in profiles.values() if profile.subject})
+    for lookup in found:
+        entry = entries.get((lookup.realm, profiles[lookup].subject or ""), built_in.Entry())
+        profiles[lookup] = _with_entry(profiles[lookup], entry, lookup.label)
+    return profiles
+
+
+def _before_asking(lookup: Lookup) -> Profile:
+    if not (lookup.id or lookup.rnokpp):
+        return built_in.NOBODY
+    if lookup.realm not in settings.KEYCLOAK_REALMS:
+        return Profile(outage=f"The realm {lookup.realm} has no Keycloak realm in KEYCLOAK_REALMS.")
+    return Profile()
+
+
+def _with_subject(realm: _Realm, lookup: Lookup, _: Profile) -> Profile:
+    if lookup.id:
+        subject = realm.keycloak.subject_by_username(lookup.id)
+    else:
+        subject = realm.keycloak.subject_by_rnokpp(lookup.rnokpp or "")
+    return Profile(subject, listed=True) if subject else Profile(no_such_user=True)
+
+
+def _with_roles(realm: _Realm, _: Lookup, profile: Profile) -> Profile:
+    return replace(profile, roles=realm.keycloak.roles(profile.subject or ""))
+
+
+def _with_channels(realm: _Realm, _: Lookup, profile: Profile) -> Profile:
+    if not settings.USER_SETTINGS_URL:
+        return replace(profile, addresses={})
+    chosen = realm.user_settings.channels(profile.subject or "")
+    return replace(profile, addresses=chosen.addresses, switched_off=chosen.switched_off)
+
+
+def _with_entry(profile: Profile, entry: built_in.Entry, label: str) -> Profile:
+    addresses = profile.addresses
+    if addresses is not None:
+        # The settings service knows no labels, so a label can only select from the built-in tables.
+        addresses = entry.by_channel(label) if label else {**entry.by_channel(""), **addresses}
+    return replace(profile, addresses=addresses, language=entry.language, time_zone=entry.time_zone)

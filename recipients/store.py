@@ -1,0 +1,84 @@
+"""Writing the built-in directory. Everything that arrives here is already normalised."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from django.db import transaction
+
+from core import database
+from core.vocabulary import Person
+from recipients.models import MAX_DEVICES, Address, Device, Recipient
+
+
+class NewAddress(NamedTuple):
+    kind: str
+    address: str
+    label: str = ""
+
+
+class NewDevice(NamedTuple):
+    address: str
+    label: str = ""
+
+
+class NewEntry(NamedTuple):
+    person: Person
+    addresses: Sequence[NewAddress] = ()
+    devices: Sequence[NewDevice] | None = None
+    """None keeps the devices, which the person may have registered themselves."""
+    language: str = ""
+    time_zone: str = ""
+
+
+@transaction.atomic
+def put(entries: Sequence[NewEntry]) -> None:
+    """Create or replace the entries of distinct people."""
+    # Sorted, so that two batches lock their rows in one order.
+    entries = sorted(entries, key=lambda entry: entry.person)
+    recipients = Recipient.objects.bulk_create(
+        [Recipient(**e.person._asdict(), language=e.language, time_zone=e.time_zone) for e in entries],
+        update_conflicts=True,
+        unique_fields=["subject", "realm"],
+        update_fields=["language", "time_zone"],
+    )
+    Address.objects.filter(recipient__in=[recipient.pk for recipient in recipients]).delete()
+    database.insert_rows(
+        Address,
+        ("recipient_id", *NewAddress._fields),
+        [(row.pk, *address) for row, entry in zip(recipients, entries, strict=True) for address in entry.addresses],
+    )
+    with_devices = [entry for entry in entries if entry.devices is not None]
+    for realm in {entry.person.realm for entry in with_devices}:
+        subjects = [entry.person.subject for entry in with_devices if entry.person.realm == realm]
+        Device.objects.filter(realm=realm, subject__in=subjects).delete()
+    _claim([(entry.person, device) for entry in with_devices for device in entry.devices or ()])
+
+
+@transaction.atomic
+def remove(person: Person) -> bool:
+    """Returns whether there was anything. Preferences stay, so that an opt-out outlives a reloaded directory."""
+    entries, _ = Recipient.objects.filter(**person._asdict()).delete()
+    devices, _ = Device.objects.filter(**person._asdict()).delete()
+    return bool(entries or devices)
+
+
+@transaction.atomic
+def register_device(person: Person, device: NewDevice) -> Device:
+    """Each reinstalled app leaves a token behind, so past the limit the stalest device makes room."""
+    [registered] = _claim([(person, device)])
+    owned = Device.objects.filter(**person._asdict())
+    owned.filter(
+        pk__in=list(owned.order_by("-registered_at", "-pk").values_list("pk", flat=True)[MAX_DEVICES:])
+    ).delete()
+    return registered
+
+
+def _claim(devices: Sequence[tuple[Person, NewDevice]]) -> list[Device]:
+    # A phone that changes hands must stop getting its last owner's messages.
+    rows = {device.address: Device(**person._asdict(), **device._asdict()) for person, device in devices}
+    return Device.objects.bulk_create(
+        rows.values(),
+        update_conflicts=True,
+        unique_fields=["address"],
+        update_fields=["realm", "subject", "label", "registered_at"],
+    )

@@ -1,0 +1,55 @@
+import pytest
+
+from core.live_settings import changes, values
+from core.live_settings.models import PastChange, ScheduledChange
+
+SETTINGS = "/admin/live_settings/setting/"
+
+
+@pytest.mark.parametrize(
+    ("form", "value"),
+    [
+        ({"name": "rate_limit.count", "new_value": "5"}, 5),
+        ({"name": "quiet_hours.start", "new_value": "9:00"}, "09:00"),
+        ({"name": "branch", "new_value": "17", "format": "STRING"}, "17"),
+        ({"name": "ports", "new_value": "[1, 2]"}, [1, 2]),
+    ],
+)
+def test_operator_adds_a_setting(admin_client, form, value):
+    assert admin_client.post(f"{SETTINGS}add/", form).status_code == 302
+    assert values.get(form["name"]) == value
+
+
+def test_bad_value_is_refused_beside_its_field(admin_client):
+    page = admin_client.post(f"{SETTINGS}add/", {"name": "rate_limit.count", "new_value": "-5"})
+
+    assert list(page.context["adminform"].form.errors) == ["new_value"]
+
+
+def test_changes_and_deletions_in_the_admin_enter_the_history(admin_client):
+    setting = changes.put("maxRetries", 3, by="test")
+
+    admin_client.post(f"{SETTINGS}{setting.pk}/change/", {"new_value": "4", "format": "NUMBER"})
+    admin_client.post(SETTINGS, {"action": "delete_selected", "_selected_action": [setting.pk], "post": "yes"})
+
+    history = [(change.action, change.value, change.changed_by) for change in PastChange.objects.order_by("id")]
+    assert history[1:] == [("UPDATED", 4, "admin:admin"), ("DELETED", 4, "admin:admin")]
+
+
+def test_operator_schedules_a_change(admin_client):
+    form = {"name": "maxRetries", "new_value": "4", "start_0": "2099-01-01", "start_1": "09:00"}
+
+    page = admin_client.post(f"{SETTINGS}add/", form, follow=True)
+
+    assert "The change is scheduled" in page.text
+    assert (values.get("maxRetries"), ScheduledChange.objects.get().value) == (None, 4)
+
+
+def test_no_page_shows_a_secret(admin_client):
+    setting = changes.put("partner.token", "s3cr3t", by="test")
+    past = f"/admin/live_settings/pastchange/{PastChange.objects.get().pk}/change/"
+
+    for path in (SETTINGS, f"{SETTINGS}{setting.pk}/change/", "/admin/live_settings/pastchange/", past):
+        page = admin_client.get(path).text
+        assert "partner.token" in page
+        assert "s3cr3t" not in page

@@ -1,0 +1,52 @@
+from core.vocabulary import Channel
+from recipients.models import Preferences, Suppression
+from recipients.suppression import suppress, suppressed
+from tests.recipients.test_built_in import profile
+from tests.recipients.test_preferences import PREFERENCES
+
+ANA = {"subject": "ana", "realm": "Citizen"}
+
+
+def entry(address):
+    rows = {"addresses-TOTAL_FORMS": 1, "addresses-INITIAL_FORMS": 0}
+    return {**ANA, **rows, "addresses-0-kind": "phone", "addresses-0-address": address, "time_zone": "asia/tokyo"}
+
+
+def test_operator_adds_a_recipient_and_a_device_as_typed(admin_client):
+    assert "not a phone number" in admin_client.post("/admin/recipients/recipient/add/", entry("12")).text
+
+    admin_client.post("/admin/recipients/recipient/add/", entry("067 123 45 67"))
+    admin_client.post("/admin/recipients/device/add/", {**ANA, "address": "token"})
+
+    assert profile().addresses == {"sms": ["+380671234567"], "whatsapp": ["+380671234567"], "push": ["token"]}
+    assert profile().time_zone == "Asia/Tokyo"
+    assert "+380671234567" in admin_client.get("/admin/recipients/recipient/?q=ana").text
+    assert "already exists" in admin_client.post("/admin/recipients/recipient/add/", entry("0671234567")).text
+
+
+def test_operator_sets_the_preferences_that_the_api_shows(admin_client, service):
+    form = {**ANA, "channels_off": ["sms"], "types": '{"news": {"digest": true}}', "rate_limit_count": "3"}
+    refused = admin_client.post("/admin/recipients/preferences/add/", form)
+    assert list(refused.context["adminform"].form.errors) == ["rate_limit_window_seconds"]
+
+    admin_client.post("/admin/recipients/preferences/add/", {**form, "rate_limit_window_seconds": "60"})
+
+    assert service.get(PREFERENCES).json() == {
+        "channels": {"sms": False},
+        "types": {"news": {"enabled": True, "channels": {}, "digest": True}},
+        "quiet_hours": None,
+        "rate_limit": {"count": 3, "window_seconds": 60},
+    }
+    page = admin_client.get(f"/admin/recipients/preferences/{Preferences.objects.get().pk}/change/")
+    assert page.context["adminform"].form["channels_off"].value() == ["sms"]
+    assert "3 in 60 s" in admin_client.get("/admin/recipients/preferences/").text
+
+
+def test_operator_sees_why_an_address_is_suppressed_and_lifts_it(admin_client):
+    suppress(Channel.EMAIL, "ana@example.test", "550 No such mailbox")
+    assert "550 No such mailbox" in admin_client.get("/admin/recipients/suppression/").text
+
+    selected = {"action": "lift", "_selected_action": [Suppression.objects.get().pk]}
+    admin_client.post("/admin/recipients/suppression/", selected)
+
+    assert suppressed([(Channel.EMAIL, "ana@example.test")]) == {}
