@@ -43,7 +43,7 @@ def test_address_as_people_type_it_gets_one_form(channel, typed, stored):
         ("email", "ana@-one.test"),
         ("email", "ана@one.test"),
         ("email", "a" * 65 + "@one.test"),
-        ("sms", "+38067123"),
+        ("sms", "+38050765"),
         ("sms", "+3806712345678"),
         ("sms", "+380 67 CALL NOW"),
         ("sms", "9876543210"),

@@ -17,7 +17,7 @@ def realms(keycloak):
     officers.create_client(CLIENT)
     citizens.ana = citizens.create_user("ana", {"drfo": ["0000000001"]}, roles=["entrepreneur"])
     citizens.create_user("anastasia", {"drfo": ["0000000002"]})
-    citizens.create_user("bo", {"drfo": ["0000000002"]})
+    citizens.create_user("bohdan", {"drfo": ["0000000002"]})
     return citizens, officers
 
 
