@@ -19,9 +19,6 @@ __all__ = ["MEDIA", "Configured", "callback_url", "is_on", "is_paused", "medium_
 
 logger = logging.getLogger(__name__)
 
-RESERVED_PREFIXES = ("default-", "capture-")
-"""Providers that are not stored have these names, so a stored one may not."""
-
 
 @dataclass(frozen=True)
 class Configured:
@@ -43,13 +40,17 @@ class Configured:
 def providers() -> Mapping[str, Sequence[Configured]]:
     """Every medium, with the admin's providers first and the environment's after them. It may have none."""
     by_medium: dict[str, list[Configured]] = {medium: [] for medium in MEDIA}
-    for configured in (*_stored(), *_from_environment()):
+    for configured in (*_stored(), *from_environment()):
         by_medium[configured.medium].append(configured)
     if settings.CAPTURE_MESSAGES:
         for medium, found in by_medium.items():
             if not found:
                 found.append(Configured(f"capture-{medium}", CAPTURES[MEDIA[medium]], {}, 1, None, medium))
     return by_medium
+
+
+def serving(channel: Channel) -> list[Configured]:
+    return [each for medium, found in providers().items() if MEDIA[medium] == channel for each in found]
 
 
 def named(name: str) -> Configured | None:
@@ -88,7 +89,7 @@ def _stored() -> Iterator[Configured]:
             yield _configured(row.name, row.kind, config, row.connections, row.rate)
 
 
-def _from_environment() -> Iterator[Configured]:
+def from_environment() -> Iterator[Configured]:
     yield _configured("default-inbox", "inbox", {})
     if settings.SMTP_URL:
         config = {"url": settings.SMTP_URL, "from": settings.EMAIL_FROM}

@@ -146,6 +146,10 @@ class Provider:
         """Read what the provider posted to its public callback `url`, and word the reply. Raises Forged."""
         raise Forged("This provider has no callbacks.")
 
+    @classmethod
+    def has_callbacks(cls) -> bool:
+        return cls.read_callback is not Provider.read_callback
+
     def poll(self, sent: Sequence["Awaited"]) -> Sequence[Receipt]:
         """Ask after messages, for a provider that has no callbacks."""
         return ()

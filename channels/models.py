@@ -3,16 +3,20 @@ from collections.abc import Mapping
 from typing import Any
 
 from cryptography.fernet import InvalidToken
-from django.core.validators import MaxValueValidator, MinValueValidator
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 
 from core import configuration, secrets
 from core.vocabulary import Channel, choices
 
+UNRESERVED = RegexValidator(
+    r"^(default|capture)-", "Names that start with default- or capture- are Visnyk's own.", inverse_match=True
+)
+
 
 @configuration.tracked
 class ProviderSetting(models.Model):
-    name = models.SlugField(unique=True, help_text="Deliveries and the callback URL carry it.")
+    name = models.SlugField(unique=True, validators=[UNRESERVED], help_text="Deliveries and the callback URL carry it.")
     kind = models.CharField(max_length=30)
     order = models.IntegerField(default=0, help_text="A channel's providers are tried from the lowest number.")
     encrypted_config = models.TextField(editable=False)
@@ -25,7 +29,7 @@ class ProviderSetting(models.Model):
     rate = models.FloatField(
         null=True,
         blank=True,
-        validators=[MinValueValidator(0.001)],
+        validators=[MinValueValidator(0.001), MaxValueValidator(1_000_000)],
         help_text="Most messages a second, across all workers. Empty for no limit.",
     )
     updated_at = models.DateTimeField(auto_now=True)
@@ -46,7 +50,7 @@ class ProviderSetting(models.Model):
             return None
 
     @config.setter
-    def config(self, config: Mapping[str, Any]) -> None:
+    def config(self, config: Mapping[str, Any] | None) -> None:
         self.encrypted_config = secrets.encrypt(json.dumps(config))
 
 

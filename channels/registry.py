@@ -11,6 +11,7 @@ PROVIDERS = [
     "channels.diia.provider.Diia",
     "channels.inbox.provider.Inbox",
     "channels.twilio.provider.Twilio",
+    "channels.smpp.provider.Smpp",
     "channels.whatsapp.provider.WhatsApp",
     "channels.fcm.provider.Fcm",
     "channels.webpush.provider.WebPush",
@@ -21,3 +22,8 @@ PROVIDERS = [
 @functools.cache
 def kinds() -> Mapping[str, type[Provider]]:
     return {provider.kind: provider for provider in map(import_string, PROVIDERS)}
+
+
+def settable_kinds() -> Mapping[str, type[Provider]]:
+    """The kinds that an operator sets up. The inbox has no settings and is always there."""
+    return {kind: provider for kind, provider in kinds().items() if provider.Config().fields}

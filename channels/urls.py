@@ -1,3 +1,10 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from channels import api
+
+urlpatterns = [
+    path("api/v1/providers", api.Providers.as_view()),
+    path("api/v1/providers/<slug:name>", api.OneProvider.as_view()),
+    path("api/v1/channels", api.Channels.as_view()),
+    path("api/v1/channels/<slug:channel>", api.OneChannel.as_view()),
+]

@@ -5,7 +5,6 @@ No error quotes a URL's path or query, since some services put secrets there.
 
 import functools
 import http.client
-import io
 import ipaddress
 import os
 import socket
@@ -233,7 +232,8 @@ class _ReaderWithDeadline(socket.SocketIO):
 class _Response(http.client.HTTPResponse):
     def __init__(self, sock: socket.socket, *args: Any, **kwargs: Any) -> None:
         super().__init__(sock, *args, **kwargs)
-        raw: io.RawIOBase = self.fp.raw
+        # The reader is changed in place because it is what keeps a closed socket open until the body is read.
+        raw: object = self.fp.raw
         raw.__class__ = _ReaderWithDeadline
 
 

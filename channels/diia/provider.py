@@ -150,7 +150,7 @@ class Diia(HttpProvider):
             return
         statuses = {key: result.status for result in results.recipients for key in (result.rnokpp, result.id)}
         for awaited in waiting:
-            status = statuses.get(awaited.delivery_id) or statuses.get(awaited.address)
+            status = statuses.get(awaited.delivery_id) or statuses.get(awaited.address, "")
             if status in RESULTS:
                 yield Receipt(delivery_id=awaited.delivery_id, failure=RESULTS[status])
 

@@ -35,6 +35,8 @@ class ServiceAccount(msgspec.Struct):
 
 
 class ServiceAccountField(SecretField):
+    takes_object = True
+
     def to_python(self, value: Any) -> str | None:
         return super().to_python(json.dumps(value) if isinstance(value, dict) else value)
 

@@ -10,7 +10,7 @@ from core.vocabulary import Channel
 class WebhookConfig(forms.Form):
     secret = SecretField(
         validators=[standard.validate_secrets],
-        help_text="whsec_ and 24 to 64 random bytes in base64. To rotate, give the new and the old with a space between.",
+        help_text="whsec_ and 24 to 64 random bytes in base64. To rotate, give the new, a space and the old.",
     )
 
 

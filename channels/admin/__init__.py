@@ -1,0 +1,3 @@
+from channels.admin import captured, providers, switches
+
+__all__ = ["captured", "providers", "switches"]

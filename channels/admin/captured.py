@@ -1,0 +1,45 @@
+from typing import Any
+
+from django.conf import settings
+from django.contrib import admin
+from django.http import HttpRequest
+from django.utils.html import format_html
+from unfold.admin import ModelAdmin
+
+from channels.models import CapturedMessage
+
+# With the frame's sandbox, this lets a message run no script and fetch nothing from anywhere.
+POLICY = (
+    '<meta http-equiv="Content-Security-Policy" '
+    """content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">"""
+)
+FRAME = '<iframe sandbox title="The message" srcdoc="{}" style="width: 100%; height: 70vh; background: white"></iframe>'
+
+
+@admin.register(CapturedMessage)
+class CapturedMessageAdmin(ModelAdmin):  # type: ignore[misc]
+    list_display = ["created_at", "channel", "address", "summary"]
+    list_display_links = ["created_at", "summary"]
+    list_filter = ["channel"]
+    search_fields = ["address", "subject", "delivery_id"]
+
+    @admin.display(description="Subject")
+    def summary(self, message: CapturedMessage) -> str:
+        return "Sensitive: its text is not stored." if message.sensitive else message.subject or message.text[:80]
+
+    @admin.display(description="HTML")
+    def preview(self, message: CapturedMessage) -> str:
+        return format_html(FRAME, POLICY + message.html)
+
+    def get_fields(self, request: HttpRequest, obj: CapturedMessage) -> list[str]:
+        parts = {"preview": obj.html, "text": obj.text, "details": obj.details}
+        return [*self.list_display, "delivery_id", *(name for name, value in parts.items() if value)]
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return bool(settings.CAPTURE_MESSAGES and super().has_module_permission(request))
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False

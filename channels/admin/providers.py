@@ -1,0 +1,123 @@
+import contextlib
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, path, reverse
+from django.utils.html import format_html
+from unfold.admin import ModelAdmin
+from unfold.widgets import UnfoldAdminTextInputWidget
+
+from channels import catalog, own_messages
+from channels.admin.provider_form import PREFIX, form_for
+from channels.contract import Provider, Sent
+from channels.models import ProviderSetting
+from channels.registry import kinds, settable_kinds
+
+
+class TestMessageForm(forms.Form):
+    address = forms.CharField(
+        widget=UnfoldAdminTextInputWidget, max_length=2000, help_text="As a recipient has it on this channel."
+    )
+
+
+@admin.register(ProviderSetting)
+class ProviderAdmin(ModelAdmin):  # type: ignore[misc]
+    list_display = ["name", "channel", "kind", "order", "connections", "rate", "state"]
+    list_after_template = "admin/channels/unstored_providers.html"
+
+    @admin.display(description="Channel")
+    def channel(self, row: ProviderSetting) -> str:
+        return kinds()[row.kind].channel.value
+
+    @admin.display(description="Test")
+    def state(self, row: ProviderSetting) -> str:
+        if row.config is None:
+            return "Not in use: SECRET_KEY has changed. Enter its settings again."
+        return link_to_test(row.name, "Test this provider")
+
+    @admin.display(description="Callback URL")
+    def callback_url(self, row: ProviderSetting) -> str:
+        return catalog.callback_url(row.name) or "Set VISNYK_PUBLIC_URL to get receipts."
+
+    def get_readonly_fields(self, request: HttpRequest, obj: ProviderSetting | None = None) -> list[str]:
+        if obj is None:
+            return []
+        return ["name", "kind", "state", *(["callback_url"] if kinds()[obj.kind].has_callbacks() else [])]
+
+    def get_fieldsets(self, request: HttpRequest, obj: ProviderSetting | None = None) -> list[Any]:
+        provider = self._provider(request, obj)
+        fieldsets: list[Any] = [(None, {"fields": self.get_readonly_fields(request, obj) or ["name"]})]
+        # The read-only page can show only what the model has.
+        if obj is None or self.has_change_permission(request, obj):
+            fields = [PREFIX + name for name in provider.Config().fields]
+            fieldsets.append((f"Settings for {provider.kind}", {"fields": fields}))
+        return [*fieldsets, ("Order and limits", {"fields": ["order", "connections", "rate"]})]
+
+    def get_form(self, request: HttpRequest, obj: ProviderSetting | None = None, **kwargs: Any) -> Any:
+        return super().get_form(request, obj, **kwargs | {"form": form_for(self._provider(request, obj))})
+
+    def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        if request.GET.get("kind") in settable_kinds() or not self.has_add_permission(request):
+            response: HttpResponse = super().add_view(request, *args, **kwargs)
+            return response
+        choices = [(kind, provider.channel) for kind, provider in settable_kinds().items()]
+        return self._page(request, "choose_kind", title="Add a provider", kinds=choices)
+
+    def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> Any:
+        stored = set(ProviderSetting.objects.values_list("name", flat=True))
+        unstored = [each for found in catalog.providers().values() for each in found if each.name not in stored]
+        return super().changelist_view(request, {**(extra_context or {}), "unstored": unstored})
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(self.test_view)
+        return [path("test/<slug:name>/", view, name="channels_provider_test"), *super().get_urls()]
+
+    def test_view(self, request: HttpRequest, name: str) -> HttpResponse:
+        if not self.has_change_permission(request):
+            raise PermissionDenied
+        if (provider := catalog.named(name)) is None:
+            raise Http404
+        if "check" in request.POST:
+            _check(request, provider)
+            return redirect(request.path)
+        form = TestMessageForm(request.POST or None)
+        if form.is_valid():
+            _send_test_message(request, provider, form.cleaned_data["address"])
+            return redirect(request.path)
+        signs_in = not getattr(provider.provider, "caller_supplied", False) and not provider.provider.transactional
+        return self._page(request, "test_provider", title=f"Test {name}", form=form, signs_in=signs_in)
+
+    def _provider(self, request: HttpRequest, row: ProviderSetting | None) -> type[Provider]:
+        return kinds()[row.kind if row else request.GET["kind"]]
+
+    def _page(self, request: HttpRequest, template: str, **context: Any) -> HttpResponse:
+        context = {**self.admin_site.each_context(request), "opts": self.opts, **context}
+        return TemplateResponse(request, f"admin/channels/{template}.html", context)
+
+
+def link_to_test(name: str, text: str) -> str:
+    url = reverse("admin:channels_provider_test", args=[name])
+    return format_html('<a class="text-primary-600 dark:text-primary-500" href="{}">{}</a>', url, text)
+
+
+def _check(request: HttpRequest, provider: catalog.Configured) -> None:
+    with contextlib.closing(provider.connect()) as connection:
+        trouble = connection.check()
+    if trouble:
+        messages.error(request, f"The connection does not work. {trouble.detail}")
+    else:
+        messages.success(request, "The connection works.")
+
+
+def _send_test_message(request: HttpRequest, provider: catalog.Configured, address: str) -> None:
+    context = {"operator": request.user.get_username(), "provider": provider.name}
+    outcome = own_messages.send_through(provider, address, "channels/mail/test_message.html", context)
+    if isinstance(outcome, Sent):
+        messages.success(request, "The provider took the test message.")
+    else:
+        messages.error(request, f"The test message was not sent. {outcome.detail}")

@@ -1,0 +1,39 @@
+from typing import Any
+
+from django.contrib import admin
+from django.http import HttpRequest
+from django.utils.html import format_html_join
+from unfold.admin import ModelAdmin
+
+from channels import catalog
+from channels.admin.providers import link_to_test
+from channels.models import ChannelSwitch
+from core.vocabulary import Channel
+
+
+@admin.register(ChannelSwitch)
+class ChannelAdmin(ModelAdmin):  # type: ignore[misc]
+    list_display = ["channel", "on", "paused", "providers"]
+    list_editable = ["on", "paused"]
+    fields = list_display
+    readonly_fields = ["channel", "providers"]
+    ordering = ["channel"]
+
+    @admin.display(description="Providers, in the order tried")
+    def providers(self, row: ChannelSwitch) -> str:
+        channel = Channel(row.channel)
+        if not catalog.is_deployed(channel):
+            return "Off whatever is set here: VISNYK_CHANNELS leaves it out."
+        links = [[link_to_test(each.name, each.name)] for each in catalog.serving(channel)]
+        return format_html_join(", ", "{}", links) or "None: its deliveries wait."
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> Any:
+        # A new row says what its absence did, so this changes no setting.
+        ChannelSwitch.objects.bulk_create([ChannelSwitch(channel=each) for each in Channel], ignore_conflicts=True)
+        return super().changelist_view(request, extra_context)

@@ -1,0 +1,131 @@
+"""Providers and channel switches over REST. Every call needs the scope `admin`."""
+
+from typing import Any
+
+from django.db import transaction
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema, inline_serializer
+from rest_framework import serializers
+from rest_framework.exceptions import NotFound
+from rest_framework.generics import ListAPIView
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from channels import catalog, write_only
+from channels.models import ChannelSwitch, ProviderSetting
+from channels.registry import kinds, settable_kinds
+from core import database
+from core.api.serializers import RefusesUnknownFields
+from core.errors import Refused
+from core.vocabulary import Channel
+
+
+class ProviderSerializer(RefusesUnknownFields, serializers.ModelSerializer[ProviderSetting]):
+    kind = serializers.ChoiceField(list(settable_kinds()))
+    config = serializers.DictField(help_text=f"The kind's settings. Secrets read as {write_only.MASK}.")
+    channel = serializers.SerializerMethodField()
+    callback_url = serializers.SerializerMethodField()
+
+    class Meta:
+        model = ProviderSetting
+        fields = ["name", "kind", "channel", "order", "config", "connections", "rate", "callback_url", "updated_at"]
+        read_only_fields = ["name"]
+
+    def get_channel(self, row: ProviderSetting) -> str:
+        return kinds()[row.kind].channel.value
+
+    def get_callback_url(self, row: ProviderSetting) -> str | None:
+        return catalog.callback_url(row.name) or None if kinds()[row.kind].has_callbacks() else None
+
+    def to_representation(self, instance: ProviderSetting) -> dict[str, Any]:
+        shown = super().to_representation(instance)
+        return shown | {"config": write_only.masked(kinds()[instance.kind], shown["config"] or {})}
+
+
+class Providers(ListAPIView[ProviderSetting]):
+    """The stored providers. Those from the environment are named under /api/v1/channels."""
+
+    queryset = ProviderSetting.objects.all()
+    serializer_class = ProviderSerializer
+    ordering = ["name"]
+
+
+class OneProvider(APIView):
+    serializer_class = ProviderSerializer
+
+    def get(self, request: Request, name: str) -> Response:
+        return Response(ProviderSerializer(get_object_or_404(ProviderSetting, name=name)).data)
+
+    @extend_schema(responses={200: ProviderSerializer, 201: ProviderSerializer})
+    @transaction.atomic
+    def put(self, request: Request, name: str) -> Response:
+        """Create or replace. A secret that is left out is kept, unless the host that it goes to changes."""
+        body = ProviderSerializer(data=request.data)
+        body.is_valid(raise_exception=True)
+        values = {"order": 0, "connections": None, "rate": None, **body.validated_data}
+        database.lock("providers")
+        row = ProviderSetting.objects.filter(name=name).first() or ProviderSetting(name=name)
+        stored = row.config if row.kind == values["kind"] else None
+        try:
+            values["config"] = write_only.clean(kinds()[values["kind"]], values["config"], stored or {})
+        except Refused as refusal:
+            raise Refused(fault.within("config") for fault in refusal.faults) from None
+        status = 200 if row.pk else 201
+        for field, value in values.items():
+            setattr(row, field, value)
+        row.clean_fields()
+        row.save()
+        return Response(ProviderSerializer(row).data, status)
+
+    @transaction.atomic
+    def delete(self, request: Request, name: str) -> Response:
+        get_object_or_404(ProviderSetting, name=name).delete()
+        return Response(status=204)
+
+
+class ChannelSerializer(RefusesUnknownFields, serializers.Serializer[Any]):
+    channel = serializers.CharField(read_only=True)
+    on = serializers.BooleanField(required=False, help_text="Deliveries on a channel that is off are skipped.")
+    paused = serializers.BooleanField(required=False, help_text="Deliveries on a paused channel wait.")
+    providers = serializers.ListField(child=serializers.CharField(), read_only=True, help_text="In the order tried.")
+
+
+class Channels(APIView):
+    @extend_schema(
+        operation_id="channels_list",
+        responses=inline_serializer(
+            "Channels", {"results": ChannelSerializer(many=True), "next": serializers.URLField(allow_null=True)}
+        ),
+    )
+    def get(self, request: Request) -> Response:
+        return Response({"results": [_state(channel) for channel in Channel], "next": None})
+
+
+class OneChannel(APIView):
+    serializer_class = ChannelSerializer
+
+    def get(self, request: Request, channel: str) -> Response:
+        return Response(_state(_channel(channel)))
+
+    def patch(self, request: Request, channel: str) -> Response:
+        """Turn the channel on or off, or pause or resume it."""
+        which = _channel(channel)
+        body = ChannelSerializer(data=request.data)
+        body.is_valid(raise_exception=True)
+        if body.validated_data.get("on") and not catalog.is_deployed(which):
+            raise Refused.because("on", "VISNYK_CHANNELS leaves this channel out.")
+        ChannelSwitch.objects.update_or_create(channel=which, defaults=body.validated_data)
+        return Response(_state(which))
+
+
+def _channel(name: str) -> Channel:
+    try:
+        return Channel(name)
+    except ValueError:
+        raise NotFound(f"The channels are {', '.join(Channel)}.") from None
+
+
+def _state(channel: Channel) -> dict[str, object]:
+    names = [each.name for each in catalog.serving(channel)]
+    return {"channel": channel, "on": catalog.is_on(channel), "paused": catalog.is_paused(channel), "providers": names}

@@ -1,0 +1,33 @@
+from typing import Any
+
+from django.apps import AppConfig
+from django.conf import settings
+from django.core import checks
+
+from core.errors import Refused
+from core.vocabulary import Channel
+
+
+class ChannelsConfig(AppConfig):
+    name = "channels"
+
+    def ready(self) -> None:
+        checks.register(check_environment)
+
+
+def check_environment(**_: Any) -> list[checks.Error]:
+    """A misspelt channel would skip all its deliveries without a word, so it stops the start instead."""
+    from channels import catalog, write_only
+
+    errors = [
+        checks.Error(f"VISNYK_CHANNELS names {name!r}. The channels are {', '.join(Channel)}.", id="channels.E001")
+        for name in settings.CHANNELS
+        if name not in list(Channel)
+    ]
+    for configured in catalog.from_environment():
+        try:
+            write_only.clean(configured.provider, configured.config, {})
+        except Refused as refusal:
+            message = f"The environment's settings for {configured.provider.kind} are wrong. {refusal}"
+            errors.append(checks.Error(message, id="channels.E002"))
+    return errors

@@ -1,0 +1,41 @@
+import pytest
+
+from channels import own_messages
+from channels.contract import Sent, Unavailable
+from channels.models import CapturedMessage
+
+pytestmark = pytest.mark.django_db
+
+TEST_MESSAGE = "channels/mail/test_message.html"
+CONTEXT = {"operator": "Мар'яна & <Co>", "provider": "main"}
+
+
+@pytest.fixture
+def own_template(settings, tmp_path):
+    settings.TEMPLATES = [settings.TEMPLATES[0] | {"DIRS": [tmp_path]}]
+    return lambda text: (tmp_path / "own.html").write_text(text) and "own.html"
+
+
+def test_values_are_literal_in_subject_and_text_and_escaped_in_html(settings, own_template):
+    settings.CAPTURE_MESSAGES = True
+    name = own_template(
+        "{% block subject %}{{ operator }}\n!{% endblock %}{% block text_body %}{{ operator }}{% endblock %}"
+    )
+
+    assert isinstance(own_messages.send_mail("a@example.org", name, CONTEXT), Sent)
+    own_messages.send_mail("b@example.org", TEST_MESSAGE, CONTEXT)
+
+    plain, rich = CapturedMessage.objects.order_by("address")
+    assert (plain.subject, plain.text) == ("Мар'яна & <Co> !", "Мар'яна & <Co>")
+    assert all("&amp; &lt;Co&gt;" in each.html for each in (plain, rich))
+
+
+def test_template_that_renders_nothing_is_an_error_and_not_an_empty_mail(settings, own_template):
+    settings.CAPTURE_MESSAGES = True
+
+    with pytest.raises(ValueError, match="blocks subject and text_body"):
+        own_messages.send_mail("a@example.org", own_template(f'{{% extends "{TEST_MESSAGE}" %}}'), CONTEXT)
+
+
+def test_without_an_email_provider_the_outcome_says_so():
+    assert own_messages.send_mail("a@example.org", TEST_MESSAGE, CONTEXT) == Unavailable("No email provider is set up.")
