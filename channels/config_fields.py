@@ -18,6 +18,8 @@ class ServiceUrlField(forms.CharField):
 
     def clean(self, value: Any) -> str:
         url: str = super().clean(value)
+        if not url:
+            return url
         try:
             origin = http.origin_of(url)
         except http.BadUrl as error:

@@ -8,6 +8,7 @@ from django.utils.module_loading import import_string
 from channels.contract import Provider
 
 PROVIDERS = [
+    "channels.email.smtp.Smtp",
     "channels.diia.provider.Diia",
     "channels.inbox.provider.Inbox",
     "channels.twilio.provider.Twilio",
