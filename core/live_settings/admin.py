@@ -43,10 +43,8 @@ class SettingForm(forms.ModelForm[Setting]):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         if self.instance.pk:
-            self.initial |= {
-                "format": self.instance.format,
-                "new_value": "" if self.instance.secret else _text(self.instance),
-            }  # type: ignore[operator]
+            self.initial["format"] = self.instance.format
+            self.initial["new_value"] = "" if self.instance.secret else _text(self.instance)
         else:
             known = ((name, meaning.description) for name, meaning in declared.items())
             self.fields["name"].help_text = format_html_join("", "<code>{}</code>: {}<br>", known)

@@ -13,7 +13,7 @@ from recipients.remote.keycloak import KeycloakRealm
 from recipients.remote.source import Source
 
 # The inbox is always on, whatever the service says.
-_CHANNELS = {channel.value: channel for channel in Channel if channel is not Channel.INBOX}
+_CHANNELS: dict[str, Channel] = {channel.value: channel for channel in Channel if channel is not Channel.INBOX}
 
 
 class _ChannelSetting(msgspec.Struct):
