@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from traceback import walk_tb
 from types import MappingProxyType
 from typing import Any
@@ -9,14 +10,18 @@ from typing import Any
 from jinja2 import Template, TemplateSyntaxError, UndefinedError, nodes
 from markupsafe import Markup
 
-from templates_app.languages import jinja, layouts, limits
+from templates_app.languages import freemarker, jinja, layouts, limits, tree, velocity
 from templates_app.languages.escaping import trust
+from templates_app.languages.java.markup import trusted
+from templates_app.languages.java.scope import plain_copy
+from templates_app.languages.java.strings import mend
 from templates_app.languages.sandbox import Sandbox
 from templates_app.languages.source import Engine, InvalidTemplate, RenderFailed, Source, refusal
 from templates_app.languages.variables import find_variables
 
+Preparation = Callable[[Mapping[str, Any]], Mapping[str, Any]]
+
 _ROOT = "\0root"
-_PARSERS: dict[Engine, Callable[[str], nodes.Template]] = {Engine.JINJA: jinja.parse}
 # Python's own messages quote the values that they are about, so only the kind of error is passed on.
 _CAUSES: dict[type[Exception], str] = {
     RecursionError: "macros, partials or data are nested deeper than the limit",
@@ -32,22 +37,24 @@ class Compiled:
     """A template that is ready to render, from any number of threads."""
 
     def __init__(
-        self, template: Template, variables: frozenset[str], required: frozenset[str], trusted: Collection[str]
+        self, template: Template, variables: frozenset[str], required: frozenset[str], preparations: list[Preparation]
     ) -> None:
         self.variables = variables
         self.required = required
         self._template = template
-        self._trusted = [field.split(".") for field in trusted]
+        self._preparations = preparations
 
     def render(self, data: Mapping[str, Any], *, locale: str = "", time_zone: str = "") -> str:
         template = self._template
         environment = template.environment
         limits.begin(locale, time_zone)
         try:
-            for path in self._trusted:
-                data = trust(data, path, Markup)
+            for prepare in self._preparations:
+                data = prepare(data)
             context = environment.context_class(environment, data, None, template.blocks)  # type: ignore[arg-type]
             text = limits.collect(template.root_render_func(context))
+            if limits.current.split_pairs:
+                text = mend(text)
             if len(text) > limits.MAX_OUTPUT_BYTES // 4:
                 limits.expect(len(text.encode(errors="replace")))
         except Exception as error:
@@ -65,15 +72,16 @@ def _explain(error: Exception) -> str:
         cause = next(cause for kind, cause in _CAUSES.items() if isinstance(error, kind))
     for frame, line in reversed(list(walk_tb(error.__traceback__))):
         if template := frame.f_globals.get("__jinja_template__"):
-            partial = "" if template.name == _ROOT else f" of {template.name!r}"
-            return f"line {template.get_corresponding_lineno(line)}{partial}: {cause}"
+            where = "" if template.name == _ROOT else f" of {template.name!r}"
+            return f"line {template.get_corresponding_lineno(line)}{where}: {cause}"
     return cause
 
 
 def references(source: Source) -> frozenset[str]:
     """The layouts and partials that the source names directly."""
     with _refusing(_ROOT):
-        return frozenset(name for _, names in layouts.links(_parse(source)) for name in names)
+        parsed = _parse(source, html=False, is_partial=True)
+        return frozenset(name for _, names in layouts.links(parsed) for name in names)
 
 
 def compile_template(
@@ -86,14 +94,7 @@ def compile_template(
 ) -> Compiled:
     """With `block`, only that Jinja block is rendered, whether the template or one of its layouts defines it."""
     sources = {**partials, _ROOT: source, layouts.NOTHING: Source("", Engine.JINJA)}
-    trees: dict[str, nodes.Template] = {}
-    wanted = [_ROOT]
-    while wanted:
-        name = wanted.pop()
-        if name not in trees:
-            with _refusing(name):
-                trees[name] = _parse(sources[name])
-                wanted += layouts.resolve(trees[name], partials)
+    trees = _parse_all(sources, html=html)
     for name in trees:
         layouts.lineage(trees, name)
     sandbox = Sandbox(html=html)
@@ -101,17 +102,44 @@ def compile_template(
         if block is not None:
             layouts.keep_only_block(trees, _ROOT, block)
         variables, required = find_variables(trees, _ROOT)
-    for name, tree in trees.items():
+    for name, parsed in trees.items():
         with _refusing(name):
-            code = sandbox.compile(tree.set_environment(sandbox), name)  # type: ignore[call-overload]
-            sandbox.templates[name] = sandbox.template_class.from_code(sandbox, code, {})
-    return Compiled(sandbox.templates[_ROOT], variables, required, trusted_html if html else ())
+            code = sandbox.compile(parsed.set_environment(sandbox), name)  # type: ignore[call-overload]
+            template = sandbox.templates[name] = sandbox.template_class.from_code(sandbox, code, {})
+            template.is_java = name in sources and sources[name].engine != Engine.JINJA  # type: ignore[attr-defined]
+    mark = Markup if source.engine == Engine.JINJA else trusted
+    preparations: list[Preparation] = [
+        partial(trust, path=field.split("."), mark=mark) for field in trusted_html if html
+    ]
+    if source.engine == Engine.VELOCITY and any(map(velocity.changes_data, trees.values())):
+        preparations.insert(0, plain_copy)
+    return Compiled(sandbox.templates[_ROOT], variables, required, preparations)
 
 
-def _parse(source: Source) -> nodes.Template:
+def _parse_all(sources: Mapping[str, Source], *, html: bool) -> dict[str, nodes.Template]:
+    """The root and each partial that it can reach."""
+    trees: dict[str, nodes.Template] = {}
+    wanted = [_ROOT]
+    while wanted:
+        name = wanted.pop()
+        if name.startswith(layouts.VERBATIM):
+            text = sources[name.removeprefix(layouts.VERBATIM)].text
+            trees[name] = nodes.Template(tree.placed([tree.text(text)], 1))
+        elif name not in trees:
+            with _refusing(name):
+                trees[name] = _parse(sources[name], html=html, is_partial=name != _ROOT)
+                wanted += layouts.resolve(trees[name], sources, sources[name].engine)
+    return trees
+
+
+def _parse(source: Source, *, html: bool, is_partial: bool) -> nodes.Template:
     if len(source.text.encode(errors="replace")) > limits.MAX_SOURCE_BYTES:
         raise InvalidTemplate("the template is larger than the limit of 2 MB")
-    return _PARSERS[source.engine](source.text)
+    if source.engine == Engine.JINJA:
+        return jinja.parse(source.text)
+    language = velocity if source.engine == Engine.VELOCITY else freemarker
+    translated: nodes.Template = language.parse(source.text, html=html, is_partial=is_partial)
+    return translated
 
 
 @contextmanager

@@ -10,25 +10,11 @@ from jinja2.compiler import CodeGenerator, Frame
 from jinja2.runtime import Context
 from markupsafe import Markup
 
-from templates_app.languages import limits
+from templates_app.languages import limits, tree
 from templates_app.languages.escaping import escape
 from templates_app.languages.source import RenderFailed
 
 T = TypeVar("T")
-
-# `STREAM(parts)` as a statement writes out each part. Like every internal name, it has no spelling in Jinja's syntax.
-STREAM = "stream"
-BLOCK = "block_parts"
-
-
-def internal(name: str) -> nodes.InternalName:
-    node = object.__new__(nodes.InternalName)
-    nodes.Node.__init__(node, name)
-    return node
-
-
-def internal_call(name: str, *arguments: nodes.Expr, place: int = 1) -> nodes.Call:
-    return nodes.Call(internal(name), list(arguments), [], None, None, lineno=place)
 
 
 def as_text(value: Any) -> str:
@@ -82,24 +68,41 @@ class Generator(CodeGenerator):
         if frame.require_output_check:
             return
         for child in node.nodes:
-            self.start_write(frame, child)
+            self.start_write(frame, child if child.lineno else node)
             if isinstance(child, nodes.TemplateData):
                 self.write(repr(child.data))
+            elif isinstance(child, nodes.MarkSafe):
+                self.visit(child.expr, frame)
             else:
                 self._wrap("as_html" if frame.eval_ctx.autoescape else "as_text", child, frame)
             self.end_write(frame)
 
     def visit_ExprStmt(self, node: nodes.ExprStmt, frame: Frame) -> None:
         match node.node:
-            case nodes.Call(node=nodes.InternalName(name=name), args=[parts]) if name == STREAM:
+            case nodes.Call(node=nodes.InternalName(name=tree.STREAM), args=[parts]):
                 self.writeline("yield from ", node)
                 self.visit(parts, frame)
+            case nodes.Call(node=nodes.InternalName(name=tree.BINDS)):
+                pass
             case _:
                 super().visit_ExprStmt(node, frame)
 
+    def visit_CallBlock(self, node: nodes.CallBlock, frame: Frame) -> None:
+        if not isinstance(node.call.node, nodes.InternalName):
+            super().visit_CallBlock(node, frame)
+            return
+        self.writeline("def ", node)
+        self.visit(node.call, frame)
+        self.write(":")
+        self.indent()
+        self.writeline("tick()")
+        self.writeline("if 0: yield None")
+        self.blockvisit(node.body, frame)
+        self.outdent()
+
     def visit_For(self, node: nodes.For, frame: Frame) -> None:
-        tick = nodes.ExprStmt(internal_call("tick"), lineno=node.lineno)
-        test = node.test and internal_call("ticked", node.test, place=node.lineno)
+        tick = nodes.ExprStmt(tree.call("tick"), lineno=node.lineno)
+        test = node.test and tree.call("ticked", node.test).set_lineno(node.lineno)
         body = [tick, *node.body]
         loop = nodes.For(node.target, node.iter, body, node.else_, test, node.recursive, lineno=node.lineno)
         super().visit_For(loop, frame)
@@ -109,7 +112,13 @@ class Generator(CodeGenerator):
         super().visit_Block(node, frame)
 
     def visit_Call(self, node: nodes.Call, frame: Frame, forward_caller: bool = False) -> None:
-        if isinstance(node.node, nodes.InternalName | nodes.ImportedName):
+        special = node.node.name if isinstance(node.node, nodes.InternalName) else None
+        if special == tree.OPTIONAL:
+            self.visit(node.args[0], frame)
+        elif special == tree.LAMBDA:
+            self.write(f"lambda {', '.join(parameter.name for parameter in node.args[:-1])}: ")  # type: ignore[attr-defined]
+            self.visit(node.args[-1], frame)
+        elif special or isinstance(node.node, nodes.ImportedName):
             self.visit(node.node, frame)
             self._arguments(node.args, frame)
         elif isinstance(node.node, nodes.Getattr):
@@ -133,6 +142,9 @@ class Generator(CodeGenerator):
         self.write(")")
 
     def visit_Getitem(self, node: nodes.Getitem, frame: Frame) -> None:
+        if isinstance(node.node, nodes.InternalName):
+            self.write(f"{node.node.name}[{node.arg.as_const(frame.eval_ctx)!r}]")
+            return
         self.write("built(" if isinstance(node.arg, nodes.Slice) else "(")
         super().visit_Getitem(node, frame)
         self.write(")")
@@ -159,6 +171,9 @@ class Generator(CodeGenerator):
     def _arguments(self, arguments: Iterable[nodes.Node], frame: Frame) -> None:
         self.write("(")
         for argument in arguments:
-            self.visit(argument, frame)
+            if isinstance(argument, nodes.Include):
+                self._wrap("environment.get_template", argument.template, frame)
+            else:
+                self.visit(argument, frame)
             self.write(", ")
         self.write(")")

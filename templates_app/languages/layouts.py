@@ -4,14 +4,16 @@ from collections.abc import Container, Iterator
 
 from jinja2 import nodes
 
-from templates_app.languages.generator import BLOCK, STREAM, internal_call
-from templates_app.languages.source import InvalidTemplate, refusal
+from templates_app.languages import tree as forms
+from templates_app.languages.source import Engine, InvalidTemplate, refusal
 
 Link = nodes.Extends | nodes.Include | nodes.Import | nodes.FromImport
 _LINKS = (nodes.Extends, nodes.Include, nodes.Import, nodes.FromImport)
 _DEFINITIONS = (nodes.Assign, nodes.AssignBlock, nodes.Macro, nodes.Import, nodes.FromImport)
 # Stands in for an optional partial that does not exist. No stored template has this name.
 NOTHING = "\0nothing"
+# Before a name: the text of that template, not what it renders.
+VERBATIM = "\0verbatim "
 
 
 def links(tree: nodes.Template) -> Iterator[tuple[Link, list[str]]]:
@@ -26,13 +28,15 @@ def links(tree: nodes.Template) -> Iterator[tuple[Link, list[str]]]:
         yield link, names
 
 
-def resolve(tree: nodes.Template, known: Container[str]) -> list[str]:
+def resolve(tree: nodes.Template, known: Container[str], engine: Engine) -> list[str]:
     """Points each tag at the one template that it will use, and returns those."""
     used = []
     for link, names in links(tree):
         name = next((name for name in names if name in known), NOTHING)
         if name == NOTHING and not (isinstance(link, nodes.Include) and link.ignore_missing):
             raise refusal(f"there is no layout or partial named {names[0]!r}", link.lineno)
+        if engine != Engine.JINJA and isinstance(link, nodes.Include) and not link.with_context:
+            name = VERBATIM + name
         link.template = nodes.Const(name)
         used.append(name)
     return used
@@ -60,5 +64,5 @@ def keep_only_block(trees: dict[str, nodes.Template], root: str, block: str) -> 
     definitions = [node for node in outermost.body if isinstance(node, _DEFINITIONS)]
     # Jinja finds blocks wherever they stand, even in a branch that never runs.
     rest = nodes.If(nodes.Const(False), [n for n in outermost.body if not isinstance(n, _DEFINITIONS)], [], [])
-    parts = internal_call(BLOCK, nodes.ContextReference(), nodes.Const(block))
-    outermost.body = [*definitions, rest.set_lineno(1), nodes.ExprStmt(internal_call(STREAM, parts), lineno=1)]
+    parts = forms.call(forms.BLOCK, nodes.ContextReference(), block)
+    outermost.body = [*definitions, rest.set_lineno(1), forms.stream(parts).set_lineno(1)]

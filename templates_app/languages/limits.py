@@ -30,6 +30,7 @@ class _Render(threading.local):
 
     locale = ""
     time_zone = ""
+    split_pairs = False
     built = 0
     look_at_clock = 0.0
     cpu_deadline = 0.0
@@ -42,6 +43,7 @@ def begin(locale: str, time_zone: str) -> None:
     render = current
     render.locale = locale
     render.time_zone = time_zone
+    render.split_pairs = False
     render.built = 0
     render.look_at_clock = monotonic() + _CLOCK_INTERVAL
     render.cpu_deadline = 0.0
@@ -104,16 +106,23 @@ def expect_items(count: int) -> None:
         raise RenderFailed(f"a sequence is longer than the limit of {MAX_ITEMS:,} items")
 
 
+class Stop(Exception):
+    """Ends the output here, without an error."""
+
+
 def collect(parts: Iterable[str]) -> str:
     """Join output, stopping its producer as soon as there is too much."""
     kept = []
     size = 0
-    for part in parts:
-        if part:
-            size += len(part)
-            if size > MAX_OUTPUT_BYTES:
-                expect(size)
-            kept.append(part)
+    try:
+        for part in parts:
+            if part:
+                size += len(part)
+                if size > MAX_OUTPUT_BYTES:
+                    expect(size)
+                kept.append(part)
+    except Stop:
+        pass
     return "".join(kept)
 
 

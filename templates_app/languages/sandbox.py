@@ -62,6 +62,8 @@ class _Context(Context):
 
 
 class _Template(Template):
+    is_java = False
+
     def make_module(self, vars: Any = None, shared: bool = False, locals: Any = None) -> TemplateModule:
         context = self.new_context(vars, shared, locals)
         return TemplateModule(self, context, [self.environment.concat(self.root_render_func(context))])

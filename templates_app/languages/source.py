@@ -1,8 +1,8 @@
 """A template's text, places in it, and the two ways in which it can fail."""
 
+import re
 from bisect import bisect_right
 from enum import StrEnum
-from itertools import accumulate
 from typing import NamedTuple, Self
 
 
@@ -53,7 +53,7 @@ class Lines:
     """Finds the place of an offset in a text."""
 
     def __init__(self, text: str) -> None:
-        self._starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
+        self._starts = [0, *(line_break.end() for line_break in re.finditer(r"\r\n?|\n", text))]
 
     def place(self, offset: int) -> Place:
         line = bisect_right(self._starts, offset)

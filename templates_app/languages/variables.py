@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 
 from jinja2 import nodes
 
-from templates_app.languages.generator import BLOCK
+from templates_app.languages import tree as forms
 
 Names = frozenset[str]
 _NONE: Names = frozenset()
@@ -20,7 +20,10 @@ def find_variables(trees: Mapping[str, nodes.Template], root: str) -> tuple[Name
     """All the names that the template may read, and the required ones."""
     finder = _Finder(trees)
     required = finder.template(root, set(_IMPLICIT))
-    return frozenset(finder.read), required - finder.maybe_assigned
+    # A library's macros are called through its namespace, which is not followed.
+    for name in list(finder.functions):
+        finder.function(name, set(finder.maybe_assigned))
+    return frozenset(finder.read), required
 
 
 class _Finder:
@@ -32,14 +35,19 @@ class _Finder:
         self.maybe_assigned: set[str] = set()
         self.blocks: dict[str, list[nodes.Block]] = {}
         self.macros: dict[str, Names] = {}
+        self.functions: dict[str, nodes.CallBlock] = {}
+        self.stored_functions: dict[str, str] = {}
+        self.held: dict[str, Names] = {}
+        self.current = ""
         self.entered: dict[object, Names] = {}
 
     def template(self, name: str, bound: set[str]) -> Names:
         if name not in self.entered:
             self.entered[name] = _NONE
-            outer, self.blocks = self.blocks, {}
+            outer = self.blocks, self.current
+            self.blocks, self.current = {}, name
             self.entered[name] = self._with_layouts(self.trees[name], bound)
-            self.blocks = outer
+            self.blocks, self.current = outer
         return self.entered[name] - bound
 
     def _with_layouts(self, tree: nodes.Template, bound: set[str]) -> Names:
@@ -64,6 +72,14 @@ class _Finder:
                 required |= self.block(name, bound, depth + 1)
             self.entered[id(block)] = required
         return self.entered[id(block)]
+
+    def function(self, name: str, bound: set[str]) -> Names:
+        """A Java macro or block sees the variables of the place where it is first run."""
+        definition = self.functions[name]
+        if id(definition) not in self.entered:
+            self.entered[id(definition)] = _NONE
+            self.entered[id(definition)] = self.all(definition.body, set(bound))
+        return self.entered[id(definition)] - bound
 
     def all(self, children: Iterable[nodes.Node], bound: set[str]) -> Names:
         required: set[str] = set()
@@ -93,10 +109,10 @@ class _Finder:
         return self.visit(node, bound)
 
     def use(self, name: str, bound: set[str]) -> Names:
-        if name in bound:
+        if name in bound or name.startswith("#"):
             return _NONE
         self.read.add(name)
-        return frozenset({name})
+        return _NONE if name in self.maybe_assigned else frozenset({name})
 
     def _name(self, node: nodes.Name, bound: set[str]) -> Names:
         if node.ctx == "load":
@@ -105,7 +121,33 @@ class _Finder:
         return _NONE
 
     def _assign(self, node: nodes.Assign, bound: set[str]) -> Names:
-        return self.all([node.node, node.target], bound)
+        if not isinstance(node.target, nodes.Getitem):
+            required = self.all([node.node, node.target], bound)
+            if isinstance(node.target, nodes.InternalName):
+                self.held[node.target.name] = required
+            return required
+        name = node.target.arg.as_const()
+        required = _NONE
+        match node.node:
+            case nodes.Call(args=[nodes.InternalName(name=body), *_]) if self.current + body in self.functions:
+                self.stored_functions[name] = self.current + body
+            case _:
+                required = self.visit(node.node, bound)
+        bound.add(name)
+        self.maybe_assigned.add(name)
+        return required
+
+    def _getitem(self, node: nodes.Getitem, bound: set[str]) -> Names:
+        if not isinstance(node.node, nodes.InternalName):
+            return self.all(node.iter_child_nodes(), bound)
+        name = node.arg.as_const()
+        if name in self.stored_functions:
+            return self.function(self.stored_functions[name], bound)
+        return self.use(name, bound)
+
+    def _internalname(self, node: nodes.InternalName, bound: set[str]) -> Names:
+        name = self.current + node.name
+        return self.function(name, bound) if name in self.functions else self.held.get(node.name, _NONE)
 
     def _assignblock(self, node: nodes.AssignBlock, bound: set[str]) -> Names:
         return self.all(node.iter_child_nodes(exclude=("target",)), set(bound)) | self.visit(node.target, bound)
@@ -142,7 +184,8 @@ class _Finder:
         self.optional([*node.else_, *([node.test] if node.test else [])], inner)
         body = self.all(node.body, inner)
         # A loop over something optional is itself a guard.
-        return required | body if required and not node.test else required
+        is_certain = required or isinstance(node.iter, nodes.Const)
+        return required | body if is_certain and not node.test else required
 
     def _filter(self, node: nodes.Filter, bound: set[str]) -> Names:
         if node.name in ("default", "d"):
@@ -160,9 +203,20 @@ class _Finder:
         return _NONE
 
     def _callblock(self, node: nodes.CallBlock, bound: set[str]) -> Names:
+        if isinstance(node.call.node, nodes.InternalName):
+            self.functions[self.current + node.call.node.name] = node
+            return _NONE
         return self.visit(node.call, bound) | self.all([*node.args, *node.defaults, *node.body], set(bound))
 
     def _call(self, node: nodes.Call, bound: set[str]) -> Names:
+        match node:
+            case nodes.Call(node=nodes.InternalName(name=forms.OPTIONAL)):
+                return self.optional(node.args, bound)
+            case nodes.Call(node=nodes.InternalName(name=forms.BINDS)):
+                bound.update(name.as_const() for name in node.args)
+            case nodes.Call(args=[nodes.Include(template=partial), *_]):
+                # A Java partial shares its variables with the template that includes it.
+                return self.template(partial.as_const(), bound)
         arguments = self.all(node.iter_child_nodes(exclude=("node",)), bound)
         match node.node:
             case nodes.Name(name=name):
@@ -170,7 +224,7 @@ class _Finder:
                 return arguments | (self.macros.get(name, _NONE) - bound)
             case nodes.Getattr(node=nodes.Name(name="self"), attr=name):
                 return self.block(name, bound)
-            case nodes.InternalName(name=name) if name == BLOCK:
+            case nodes.InternalName(name=forms.BLOCK):
                 return self.block(node.args[1].as_const(), bound)
         return arguments | self.visit(node.node, bound)
 

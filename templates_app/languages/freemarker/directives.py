@@ -1,0 +1,348 @@
+"""Translates FreeMarker's directives."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from jinja2 import nodes
+
+from templates_app.languages import tree
+from templates_app.languages.freemarker import formats, operators, runtime
+from templates_app.languages.freemarker.expressions import (
+    ARITHMETIC,
+    GRAMMAR,
+    Expressions,
+    Local,
+    plain_name,
+    snake_case,
+)
+from templates_app.languages.freemarker.scanner import Scanner
+from templates_app.languages.freemarker.whitespace import strip_whitespace
+from templates_app.languages.java import markup
+from templates_app.languages.java.lowering import constant_text
+from templates_app.languages.parsing import start
+from templates_app.languages.tree import call, internal
+
+Body = list[nodes.Node]
+_ESCAPING_FORMATS = {"HTML": True, "XHTML": True, "plainText": False, "undefined": False}
+
+
+def parse(text: str, *, html: bool, is_partial: bool) -> nodes.Template:
+    return Directives(text, html=html).template(is_partial=is_partial)
+
+
+class Directives(Expressions):
+    """Each `_do_x` method takes the node of the grammar's rule x, and then its children."""
+
+    def __init__(self, text: str, *, html: bool) -> None:
+        super().__init__(text, html=html)
+        self.definitions: Body = []
+        self.defined: set[str] = set()
+        self.includes = False
+        self.definer = ""
+        self.escapes: list[tuple[str, Any]] = []
+        self.unescaped = False
+        # The enclosing #list tags, and the tags that #break may leave. Neither reaches into a Python function.
+        self.lists: list[Local] = []
+        self.breakable: list[str] = []
+
+    def template(self, *, is_partial: bool) -> nodes.Template:
+        *header, content = GRAMMAR.parse(self.document, Scanner(self.document)).children
+        options = self._options(header[0].children if header else [], "#ftl")  # type: ignore[union-attr]
+        self.auto_escaping = self._is_escaping(options.pop("output_format", "undefined"), header)
+        self.auto_escaping &= bool(options.pop("auto_esc", True))
+        strip_whitespace(self.document, content, automatic=bool(options.pop("strip_whitespace", True)))  # type: ignore[arg-type]
+        if unsupported := options.keys() - {"encoding"}:
+            raise self.refusal(f"the #ftl parameter {min(unsupported)} is not supported", header[0])
+        body = self.body(content)
+        for name, refusal in self.called.items():
+            if name not in self.defined and not self.includes and not is_partial:
+                raise refusal
+        opening = nodes.Assign(tree.scope(), call(runtime.open_scope, nodes.ContextReference()))
+        return nodes.Template(tree.placed([opening, *self.definitions, *body], 1))
+
+    def body(self, content: Any) -> Body:
+        statements: Body = []
+        for node in content.children:
+            translate: Callable[..., Body] = getattr(self, f"_do_{node.data}")
+            statements += tree.placed(translate(node, *node.children), self.document.place(start(node)))
+        return statements
+
+    @contextmanager
+    def _with(self, **state: Any) -> Iterator[None]:
+        before = {name: getattr(self, name) for name in state}
+        vars(self).update(state)
+        yield
+        vars(self).update(before)
+
+    def _function(self, content: Any, *parameters: str) -> tuple[nodes.CallBlock, str]:
+        name = self.unique("body")
+        with self._with(breakable=[]):
+            return tree.function(name, parameters, self.body(content)), name
+
+    def _options(self, pairs: Any, directive: str) -> dict[str, Any]:
+        options = (pair.children for pair in pairs)
+        return {snake_case(key): self.constant(value, f"{key} in {directive}") for key, value in options}
+
+    def _is_escaping(self, output_format: Any, where: list[Any]) -> bool:
+        if output_format not in _ESCAPING_FORMATS:
+            raise self.refusal(f"the output format {output_format} is not supported", where[0])
+        return _ESCAPING_FORMATS[output_format]
+
+    def _do_text(self, _: Any, text: str) -> Body:
+        return [tree.text(str(text))] if text else []
+
+    def _do_comment(self, *_: Any) -> Body:
+        return []
+
+    _do_trim = _do_flush = _do_comment
+
+    def _do_interpolation(self, _: Any, expression: Any) -> Body:
+        value = self.value(expression)
+        for name, escape in reversed(self.escapes):
+            with self._with(locals=[*self.locals, Local(name, value)]):
+                value = self.value(escape)
+        if self.unescaped or not (self.auto_escaping or self.html):
+            show = runtime.show
+        else:
+            show = runtime.show_escaped if self.auto_escaping else runtime.show_html
+        return [tree.write(call(show, value, self.quoted(expression)))]
+
+    def _do_numeric_interpolation(self, node: Any, operand: Any, digits: str | None) -> Body:
+        return [tree.write(self.numeric(node, operand, digits))]
+
+    def _do_if(self, _: Any, *branches: Any) -> Body:
+        cases = [self._branch(branch, *branch.children) for branch in branches if branch.data == "branch"]
+        otherwise = self.body(branches[-1].children[0]) if branches[-1].data == "otherwise" else []
+        return [tree.branches(cases, otherwise)]
+
+    def _branch(self, node: Any, test: Any, content: Any) -> nodes.If:
+        branch = tree.when(self.condition(test), self.body(content))
+        branch.lineno = self.document.place(start(node))
+        return branch
+
+    def _do_list(self, node: Any, source: Any, names: Any, content: Any, otherwise: Any) -> Body:
+        listing = Local("", internal(""), self.unique("index"), self.unique("items"))
+        loops = [names] if names else [items.children[0] for items in _own_items(content)]
+        if not loops:
+            raise self.refusal("#list needs `as` or an #items inside it", node)
+        convert = runtime.entries if len(loops[0].children) > 1 else runtime.listed
+        items = call(convert, self.required(source))
+        with self._with(lists=[*self.lists, listing]):
+            body = self._do_items(node, names, content) if names else self.body(content)
+        if otherwise or not names:
+            empty = self.body(otherwise.children[0]) if otherwise else []
+            body = [tree.when(internal(listing.items), tree.placed(body, self.document.place(start(node))), empty)]
+        return [nodes.Assign(internal(listing.items), items), *body]
+
+    def _do_foreach(self, node: Any, name: Any, source: Any, content: Any) -> Body:
+        return self._do_list(node, source, type(node)("names", [name]), content, None)
+
+    def _do_items(self, node: Any, names: Any, content: Any) -> Body:
+        if not self.lists or self.lists[-1].name or len(names.children) > 2:
+            raise self.refusal("#items belongs in a #list without `as`, and a loop has one or two variables", node)
+        own = [self.lists[-1]._replace(name=plain_name(n), value=internal(self.unique("item"))) for n in names.children]
+        with self._with(
+            locals=self.locals + own, lists=[*self.lists[:-1], own[0]], breakable=[*self.breakable, "list"]
+        ):
+            body = self.body(content)
+        item = own[0].value if len(own) == 1 else nodes.Tuple([local.value for local in own], "store")
+        target = nodes.Tuple([internal(own[0].index), item], "store")
+        return [tree.loop(target, call("enumerate", internal(own[0].items)), body)]
+
+    def _do_sep(self, node: Any, content: Any) -> Body:
+        if not self.lists or not self.lists[-1].name:
+            raise self.refusal("#sep belongs inside the loop of a #list", node)
+        listing = self.lists[-1]
+        return [tree.when(call(runtime.has_next, internal(listing.index), internal(listing.items)), self.body(content))]
+
+    def _do_break(self, node: Any) -> Body:
+        if not (self.breakable if node.data == "break" else "list" in self.breakable):
+            raise self.refusal(f"#{node.data} belongs directly inside a #list or #switch, not in a nested body", node)
+        return [nodes.Break() if node.data == "break" else nodes.Continue()]
+
+    _do_continue = _do_break
+
+    def _do_switch(self, node: Any, subject: Any, before: Any, *cases: Any) -> Body:
+        """A loop of one turn, for #break to leave. Once a case matches, the rest follow until then."""
+        defaults = [case for case in cases if len(case.children) == 1]
+        is_blank = all(part.data == "comment" or not self.document.source(part).strip() for part in before.children)
+        if len(defaults) > 1 or not is_blank:
+            raise self.refusal("#switch holds only #case tags and one #default", node)
+        value, chosen = internal(self.unique("value")), internal(self.unique("chosen"))
+        tests = [
+            tree.optional(call(tree.LAMBDA, self.required(c.children[0]))) if c not in defaults else None for c in cases
+        ]
+        first = call(operators.first_case, value, *tests)
+        with self._with(breakable=[*self.breakable, "switch"]):
+            body: Body = [
+                tree.when(
+                    call(operators.reaches, chosen, position, len(case.children) == 1), self.body(case.children[-1])
+                )
+                for position, case in enumerate(cases)
+            ]
+        once = tree.loop(internal("_"), nodes.Const((0,)), tree.placed(body, self.document.place(start(node))))
+        return [nodes.Assign(value, self.required(subject)), nodes.Assign(chosen, first), once]
+
+    def _store(self, node: Any, kind: str, name: str, value: nodes.Expr) -> Body:
+        self.defined.add(name)
+        if kind == "#local" and not self.definer:
+            raise self.refusal("#local belongs inside a macro or function", node)
+        if kind == "#global":
+            return [nodes.ExprStmt(call(runtime.set_global, tree.scope(), name, value)), tree.binds(name)]
+        return [nodes.Assign(tree.variable(name, "scope" if kind == "#local" else "scope.own_namespace"), value)]
+
+    def _do_assign(self, node: Any, assigner: Any, *assignments: Any) -> Body:
+        kind = str(assigner.children[0])
+        body: Body = []
+        for key, symbol, *operand in (assignment.children for assignment in assignments):
+            name = plain_name(key)
+            value = self.required(operand[0]) if operand else nodes.Const(1)
+            if symbol != "=":
+                old = call(runtime.assigned, tree.scope(), kind, name)
+                value = call(ARITHMETIC[symbol[0]], old, value) if operand else call(operators.step, old, str(symbol))
+            body += self._store(node, kind, name, value)
+        return body
+
+    def _closed(self, opener: Any, closer: Any) -> str:
+        kind = str(opener.children[0])
+        if closer.children[0] != f"/{kind}":
+            raise self.refusal(f"{kind} is closed by {closer.children[0]}", closer)
+        return kind
+
+    def _do_capture(self, node: Any, assigner: Any, name: str, content: Any, closer: Any) -> Body:
+        definition, function = self._function(content)
+        value = call(markup.capture, call(function), self.html or self.auto_escaping)
+        return [definition, *self._store(node, self._closed(assigner, closer), plain_name(name), value)]
+
+    def _do_macro(self, node: Any, definer: Any, token: str, parameters: Any, content: Any, closer: Any) -> Body:
+        if self.definer:
+            raise self.refusal("macros and functions cannot be defined inside each other", node)
+        kind, name, function = self._closed(definer, closer), plain_name(token), self.unique("macro")
+        listed = [each.children for each in parameters.children if each.data == "parameter"]
+        names = tuple(plain_name(parameter[0]) for parameter in listed)
+        rest = [plain_name(each.children[0]) for each in parameters.children if each.data == "rest"]
+        with self._with(definer=kind, locals=[], lists=[], breakable=[]):
+            body: Body = [tree.binds(*names, *rest)]
+            for parameter, (_, *default) in zip(names, listed, strict=True):
+                missing = call(runtime.fail, f"the parameter {parameter} of {name} is missing or null")
+                fill = nodes.Assign(tree.variable(parameter), self.required(default[0]) if default else missing)
+                body.append(tree.when(call(runtime.lacks, tree.scope(), parameter), [fill]))
+            body = tree.placed(body, self.document.place(start(node))) + self.body(content)
+        details = name, names, rest[0] if rest else None, kind == "#function"
+        macro = call(runtime.Macro, internal(function), internal("scope.own_namespace"), *details)
+        # A macro can be called before its definition, and is defined again where that stands.
+        store = self._store(node, "#assign", name, macro)
+        self.definitions += [tree.function(function, ["scope"], body), *store]
+        return store
+
+    def _do_call(self, node: Any, token: str, arguments: Any, names: Any, content: Any = None, end: str = "@") -> Body:
+        if str(end) not in ("@", str(token)):
+            raise self.refusal(f"{token} is closed by /{end}", node)
+        root, *path = map(plain_name, token[1:].replace("\\.", "\0").split("."))
+        keywords = [pair.children for pair in arguments.children] if arguments.data == "keywords" else []
+        if token == "@compress" and content:
+            return self._do_compress(node, content, self._options(arguments.children if keywords else [], token))
+        self.called.setdefault(root, self.refusal(f"the macro {token} is not defined", node))
+        macro = self.named(root)
+        for key in path:
+            macro = call(operators.member, macro, key, root)
+        if keywords:
+            given = call(operators.new_hash, *(x for key, v in keywords for x in (plain_name(key), self.value(v))))
+        else:
+            given = call(operators.new_sequence, *map(self.value, arguments.children))
+        if not content:
+            return [tree.stream(call(runtime.call_macro, macro, given, None))]
+        own = [Local(plain_name(name), internal(self.unique("item"))) for name in (names.children if names else ())]
+        with self._with(locals=self.locals + own):
+            definition, function = self._function(content, *(f"{local.value.name}=None" for local in own), "*_")  # type: ignore[attr-defined]
+        return [definition, tree.stream(call(runtime.call_macro, macro, given, internal(function)))]
+
+    def _do_nested(self, node: Any, arguments: Any) -> Body:
+        if self.definer != "#macro":
+            raise self.refusal("#nested belongs inside a macro", node)
+        return [tree.stream(call(runtime.nested, tree.scope(), *map(self.value, arguments.children)))]
+
+    def _do_return(self, node: Any, *result: Any) -> Body:
+        if self.definer != ("#function" if result else "#macro"):
+            raise self.refusal("#return belongs in a macro, or with a value in a function", node)
+        return [nodes.ExprStmt(call(runtime.leave, *map(self.value, result)))]
+
+    def _do_stop(self, *_: Any) -> Body:
+        return [nodes.ExprStmt(call(runtime.fail, "the template ran into #stop"))]
+
+    def _partial(self, node: Any, name: Any, **options: bool) -> nodes.Include:
+        written = self.constant(name, "the name of a layout or partial")
+        return tree.partial(written, self.document.place(start(node)), **options)
+
+    def _do_include(self, node: Any, name: Any, *pairs: Any) -> Body:
+        self.includes = True
+        options = self._options(pairs, "#include")
+        parsed, optional = options.pop("parse", True), options.pop("ignore_missing", False)
+        if options.keys() - {"encoding"} or not isinstance(parsed, bool) or not isinstance(optional, bool):
+            raise self.refusal("#include takes parse and ignore_missing, as true or false, and encoding", node)
+        names = {local.name for local in self.locals}
+        names |= {local.name + suffix for local in self.locals if local.index for suffix in ("_index", "_has_next")}
+        visible = call(operators.new_hash, *(half for each in sorted(names) for half in (each, self.named(each))))
+        template = self._partial(node, name, parsed=parsed, ignore_missing=optional)
+        including = tree.stream(call(runtime.include_with, template, tree.scope(), visible))
+        if not names:
+            return [including]
+        body = tree.placed([tree.binds(*sorted(names)), including], template.lineno)
+        return [tree.loop(internal("_"), nodes.Const((0,)), body)]
+
+    def _do_import(self, node: Any, name: Any, alias: str) -> Body:
+        library = call(runtime.library, self._partial(node, name), tree.scope())
+        return self._store(node, "#assign", plain_name(alias), library)
+
+    def _do_setting(self, node: Any, pair: Any) -> Body:
+        name, value = snake_case(pair.children[0]), self.required(pair.children[1])
+        if name not in formats.DEFAULTS:
+            raise self.refusal(f"the setting {pair.children[0]} is not supported", node)
+        if (written := constant_text(value)) is not None:
+            self.checked(node, formats.check_setting, name, written)
+        return [nodes.ExprStmt(call(formats.change_setting, name, call(formats.text, value)))]
+
+    def _do_compress(self, _: Any, content: Any, options: dict[str, Any] | None = None) -> Body:
+        definition, function = self._function(content)
+        single_line = bool(options and options.get("single_line"))
+        return [definition, tree.stream(call(runtime.compress, call(function), single_line, self.html))]
+
+    def _do_attempt(self, _: Any, content: Any, recover: Any) -> Body:
+        (first, body), (second, recovery) = self._function(content), self._function(recover.children[0])
+        attempt = call(runtime.attempt, tree.optional(call(body)), tree.optional(call(recovery)), self.html)
+        return [first, second, tree.stream(attempt)]
+
+    def _do_escape(self, node: Any, name: str, expression: Any, content: Any) -> Body:
+        # Each interpolation gets a copy of the expression, and of itself for each use of the name.
+        if len(self.escapes) > 1 or len(self.document.source(expression)) > 100:
+            raise self.refusal("#escape is supported two deep, with an expression of up to 100 characters", node)
+        with self._with(escapes=[*self.escapes, (plain_name(name), expression)]):
+            return self.body(content)
+
+    def _do_noescape(self, node: Any, content: Any) -> Body:
+        if not self.escapes:
+            raise self.refusal("#noescape belongs inside #escape", node)
+        with self._with(escapes=self.escapes[:-1]):
+            return self.body(content)
+
+    def _do_outputformat(self, node: Any, name: Any, content: Any) -> Body:
+        with self._with(auto_escaping=self._is_escaping(self.constant(name, "an output format"), [node])):
+            return self.body(content)
+
+    def _do_autoesc(self, _: Any, content: Any) -> Body:
+        with self._with(auto_escaping=True, unescaped=False):
+            return self.body(content)
+
+    def _do_noautoesc(self, _: Any, content: Any) -> Body:
+        with self._with(unescaped=True):
+            return self.body(content)
+
+
+def _own_items(node: Any) -> Iterator[Any]:
+    for child in getattr(node, "children", ()):
+        kind = getattr(child, "data", None)
+        if kind == "items":
+            yield child
+        elif kind not in ("list", "foreach"):
+            yield from _own_items(child)
