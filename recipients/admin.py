@@ -49,6 +49,9 @@ class RecipientAdmin(OfPersonAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Recipient]:
         return Recipient.objects.prefetch_related("addresses")
 
+    def get_fields(self, request: HttpRequest, obj: Recipient | None = None) -> list[str]:
+        return ["subject", "realm", "language", "time_zone", *(["see_also"] if obj else [])]
+
     def get_readonly_fields(self, request: HttpRequest, obj: Recipient | None = None) -> list[str]:
         # The inbox, devices and preferences would not follow a renamed person.
         return ["subject", "realm", "see_also"] if obj else []

@@ -43,6 +43,11 @@ class RecipientForm(NormalisingForm):
 
 
 class AddressForm(NormalisingForm):
+    # The list has no empty choice, so without an initial value the spare row would count as filled in.
+    kind = forms.ChoiceField(
+        choices=[(kind, kind) for kind in CHANNELS_OF_KIND], initial="email", widget=widgets.UnfoldAdminSelectWidget
+    )
+
     class Meta:
         model = Address
         fields = ["kind", "address", "label"]

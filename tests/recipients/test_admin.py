@@ -1,5 +1,7 @@
+from django.contrib.auth.models import Permission
+
 from core.vocabulary import Channel
-from recipients.models import Preferences, Suppression
+from recipients.models import Device, Preferences, Recipient, Suppression
 from recipients.suppression import suppress, suppressed
 from tests.recipients.test_built_in import profile
 from tests.recipients.test_preferences import PREFERENCES
@@ -50,3 +52,25 @@ def test_operator_sees_why_an_address_is_suppressed_and_lifts_it(admin_client):
     admin_client.post("/admin/recipients/suppression/", selected)
 
     assert suppressed([(Channel.EMAIL, "ana@example.test")]) == {}
+
+
+def test_spare_address_row_does_not_stop_a_save(admin_client):
+    spare_row = {"addresses-0-kind": "email", "addresses-0-address": ""}
+
+    admin_client.post("/admin/recipients/recipient/add/", entry("") | spare_row)
+
+    assert (profile().listed, profile().addresses) == (True, {})
+
+
+def test_viewer_can_open_each_page(client, django_user_model, service):
+    service.put("/api/v1/recipients/ana", {"email": "ana@example.test", "devices": [{"address": "token"}]})
+    service.put(PREFERENCES, {"channels": {"sms": False}})
+    suppress(Channel.EMAIL, "ana@example.test", "550 No such mailbox")
+    viewer = django_user_model.objects.create_user("viewer", is_staff=True)
+    viewer.user_permissions.set(Permission.objects.filter(codename__startswith="view_"))
+    client.force_login(viewer)
+
+    for model in (Recipient, Device, Preferences, Suppression):
+        page = client.get(f"/admin/recipients/{model._meta.model_name}/{model.objects.get().pk}/change/")
+        assert page.status_code == 200
+        assert 'name="_save"' not in page.text

@@ -1,4 +1,5 @@
 import pytest
+from django.contrib.auth.models import Permission
 
 from core.live_settings import changes, values
 from core.live_settings.models import PastChange, ScheduledChange
@@ -53,3 +54,13 @@ def test_no_page_shows_a_secret(admin_client):
         page = admin_client.get(path).text
         assert "partner.token" in page
         assert "s3cr3t" not in page
+
+
+def test_viewer_sees_a_value_and_cannot_change_it(client, django_user_model):
+    path = f"{SETTINGS}{changes.put('greeting', 'Good day', by='test').pk}/change/"
+    viewer = django_user_model.objects.create_user("viewer", is_staff=True)
+    viewer.user_permissions.set(Permission.objects.filter(codename="view_setting"))
+    client.force_login(viewer)
+
+    assert "Good day" in client.get(path).text
+    assert client.post(path, {"new_value": "Bye"}).status_code == 403
