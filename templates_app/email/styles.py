@@ -45,7 +45,7 @@ def inline(css: str, pages: Mapping[str, Page], first: str) -> Iterator[tuple[st
         return
     css = _SELECTORS.sub(_without_positions, _COMMENT.sub("", css))
     try:
-        styled = css_inline.inline(_outline(pages, first), extra_css=css, load_remote_stylesheets=False)
+        styled = css_inline.inline(_outline(pages, first), extra_css=css, link_tags="remove")
     except css_inline.InlineError as error:
         raise Refused.because("body", f"The CSS cannot be inlined: {error}") from None
     nodes = LexborHTMLParser(styled).css(f"[{_NUMBER}][style]")

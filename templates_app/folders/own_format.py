@@ -1,4 +1,4 @@
-"""Visnyk's own folders: `<name>/<channel>[.<language>].html`, `.txt` and `.yml`, with images and stylesheets beside them."""
+"""Visnyk's own folders: `<name>/<channel>[.<language>].html`, `.txt` and `.yml`, beside images and stylesheets."""
 
 from collections.abc import Iterator
 from pathlib import Path
