@@ -25,7 +25,7 @@ class AccessTokenAuthentication(BearerAuthentication):
         return str(request.META.get("HTTP_X_ACCESS_TOKEN", "")).strip()
 
 
-class AccessTokenScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+class AccessTokenScheme(OpenApiAuthenticationExtension):
     target_class = AccessTokenAuthentication
     name = "accessToken"
 

@@ -1,0 +1,57 @@
+import pytest
+from django.contrib import admin
+from django.contrib.auth.models import Group, User
+from django.urls import reverse
+
+
+@pytest.fixture
+def member(db, client):
+    def sign_in(group):
+        user = User.objects.create_user("olha", is_staff=True)
+        user.groups.add(Group.objects.get(name=group))
+        client.force_login(user)
+        return user
+
+    return sign_in
+
+
+def apps_changed_by(user):
+    return {name.partition(".")[0] for name in user.get_all_permissions() if ".view_" not in name}
+
+
+def test_a_viewer_opens_the_products_lists_and_changes_nothing(member, client):
+    viewer = member("viewer")
+    models = [model._meta for model in admin.site._registry if model._meta.app_label not in ("auth", "access")]
+
+    pages = {reverse(f"admin:{model.app_label}_{model.model_name}_changelist") for model in models}
+
+    assert {page: client.get(page, follow=True).status_code for page in pages} == dict.fromkeys(pages, 200)
+    assert viewer.has_module_perms("templates_app")
+    assert apps_changed_by(viewer) == set()
+
+
+def test_a_template_editor_changes_templates_alone(member):
+    assert apps_changed_by(member("template editor")) == {"templates_app"}
+
+
+def test_an_operator_runs_the_product_but_cannot_gain_more_power(member, client):
+    operator = member("operator")
+
+    replies = [
+        client.post(f"/admin/auth/user/{operator.pk}/change/", {"is_superuser": "on", "is_active": "on"}),
+        client.post("/admin/auth/user/add/", {"username": "mine"}),
+        client.post("/admin/access/apikey/add/", {"name": "mine", "scopes": "admin"}),
+    ]
+
+    assert [reply.status_code for reply in replies] == [403] * 3
+    assert apps_changed_by(operator) >= {"templates_app", "channels", "recipients"}
+
+
+def test_a_superuser_can_switch_a_keycloak_account_off(admin_client):
+    account = User.objects.create_user("oidc:17", is_staff=True)
+
+    admin_client.post(
+        f"/admin/auth/user/{account.pk}/change/", {"date_joined_0": "2025-01-01", "date_joined_1": "10:00"}
+    )
+
+    assert not User.objects.get(username="oidc:17").is_active
