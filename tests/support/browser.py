@@ -4,6 +4,7 @@ import contextlib
 import shutil
 
 import pytest
+from django.db import connections
 from playwright.sync_api import sync_playwright
 
 
@@ -29,3 +30,4 @@ def page(request, monkeypatch):
     monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "true")
     with open_page() as opened:
         yield opened
+        connections.close_all()
