@@ -44,6 +44,7 @@ _CONVERSIONS: dict[Any, Function] = {
     Mapping[str, Any]: values.mapping,
     value_builtins.Function: _function,
 }
+_TAKING_ANY_TEXT = {"matches", "replace", "split"}
 # Their results are not made of the operand's own characters.
 _REWRITING = {"html", "xhtml", "xml", "no_esc", "url", "url_path", "matches", "js_string", "json_string", "j_string"}
 
@@ -56,6 +57,8 @@ class Builtin:
         self.most = len(parameters)
         self.operand = formats.text if on_text else _CONVERSIONS[operand.annotation]
         self.arguments = [_CONVERSIONS[parameter.annotation] for parameter in parameters]
+        if name in _TAKING_ANY_TEXT:
+            self.arguments = [formats.text] * self.most
         self.function = partial(markup.keeping_markup, function) if on_text and name not in _REWRITING else function
 
 

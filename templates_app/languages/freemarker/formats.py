@@ -86,7 +86,7 @@ def _locale() -> Locale:
 
 def text(value: Any) -> str:
     if isinstance(value, str):
-        return value
+        return value or ""
     if running.settings is DEFAULTS:
         if type(value) is int:
             return f"{value:,}"
@@ -143,7 +143,7 @@ def _with_option(base: DecimalFormat, option: str, value: str) -> DecimalFormat:
 
 
 def _date_pattern(name: str, kind: str) -> str:
-    styles = name.split("_")
+    styles = (name or "medium").split("_")
     if not set(styles) <= set(_STYLES):
         return name
     if running.settings["locale"] not in ("en", "en_US"):

@@ -12,7 +12,9 @@ from templates_app.languages.java import patterns, strings
 from templates_app.languages.java.markup import trusted
 from templates_app.languages.java.numbers import parse_decimal, to_decimal
 from templates_app.languages.java.strings import TRIMMED, WHITESPACE, by_units
+from templates_app.languages.source import RenderFailed
 
+_URL_CHARSETS = ("utf-8", "iso-8859-1", "windows-1251")
 _CONTROLS = {"\n": r"\n", "\r": r"\r", "\t": r"\t", "\b": r"\b", "\f": r"\f"}
 _SCRIPT_DANGERS = r'["\\\0-\x1f\x7f-\x9f\u2028\u2029]|(?<![^<])/|(?:^|(?<=^[\]-])|(?<=\]\]|--))>|<(?=[!?]|\Z)'
 
@@ -207,6 +209,8 @@ def url(text: str, charset: str = "UTF-8") -> str:
 
 
 def url_path(text: str, charset: str = "UTF-8") -> str:
+    if charset.lower() not in _URL_CHARSETS:
+        raise RenderFailed(f"?url supports only {', '.join(_URL_CHARSETS)}")
     limits.expect(len(text) * 3)
     return quote(text, safe="/!'()*", encoding=charset, errors="replace")
 

@@ -16,7 +16,7 @@ from templates_app.languages.parsing import Document, Node, end, start
 _SILENT = {"macro", "assign", "setting", "import", "comment"}
 _OPAQUE = {"macro", "capture"}
 _PARTS = {"branch", "otherwise", "case", "recover"}
-_DROPPED_WHEN_EMPTY = {"compress", "autoesc", "noautoesc", "outputformat"}
+_DROPPED_WHEN_EMPTY = {"attempted", "compress", "autoesc", "noautoesc", "outputformat"}
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 _MAX_STEPS = 500_000
 
@@ -63,7 +63,9 @@ class _Stripper:
 
     def _placed(self, kind: str, node: Node) -> _Piece:
         first = self.document.place(start(node))
-        return _Piece(kind, node, first, self.document.place(end(node) - 1), first.column == 1)
+        # FreeMarker puts a leading tab in column 8.
+        starts_line = first.column == 1 and self.document.text[start(node)] != "\t"
+        return _Piece(kind, node, first, self.document.place(end(node) - 1), starts_line)
 
     def _piece(self, node: Node) -> _Piece:
         piece = self._placed(node.data, node)
@@ -78,6 +80,8 @@ class _Stripper:
             children = [self._placed("assign", part) for part in parts[1:]]
         elif piece.kind == "list" and others:
             children = [self.adopt(self._placed("list", node), children)]
+        elif piece.kind == "attempt" and len(children) != 1:
+            children = [self.adopt(_Piece("attempted", node), children)]
         elif piece.kind == "if" and len(others) == 1:
             children, others = others[0].children, []
         elif piece.kind == "switch" and [child.kind for child in children] == ["text"]:

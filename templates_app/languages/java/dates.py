@@ -49,6 +49,9 @@ def format_moment(moment: datetime, pattern: str, locale: Locale) -> str:
 def _field(moment: datetime, run: str, locale: Locale, alone: bool) -> str:
     letter, size = run[0], len(run)
     width = "wide" if size > 3 else "abbreviated"
+    # For these, Java's locale data is not Babel's.
+    if locale.language != "en" and (letter == "z" or run == "LLL" or (run == "MMM" and alone)):
+        raise RenderFailed(f"{run} in a date format is supported only in English")
     if letter in _NUMBERS:
         return f"{_NUMBERS[letter](moment):0{size}}"
     if letter in "yY":
@@ -74,7 +77,9 @@ def _zone(moment: datetime, run: str) -> str:
         return offset
     if run[0] == "X":
         return "Z" if offset == "+0000" else (offset[:3], offset, f"{offset[:3]}:{offset[3:]}")[len(run) - 1]
-    name = moment.tzname() or ""
+    # Java uses today's names for all of a zone's past.
+    seasons = [datetime(datetime.now(UTC).year, month, 15, tzinfo=moment.tzinfo) for month in (1, 7)]
+    name = next((each for each in seasons if bool(each.dst()) == bool(moment.dst())), moment).tzname() or ""
     if not name.isalpha():
         raise RenderFailed("this time zone has no short name; use Z or X in the date format")
     return name

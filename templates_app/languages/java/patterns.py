@@ -113,10 +113,17 @@ def match_whole(pattern: Pattern, text: str) -> Match | None:
     return _run(pattern, text, whole=True)
 
 
+def _splits_pairs(pattern: Pattern) -> bool:
+    between_halves = _run(pattern, "\ud83d\ude00", 1)
+    return between_halves is not None and between_halves.start() == 1
+
+
 def find_all(pattern: Pattern, text: str, position: int = 0) -> Iterator[Match]:
     """Unlike Python, Java moves on a character after an empty match."""
     while position <= len(text) and (match := _run(pattern, text, position)):
         limits.spend(200)
+        if not match[0] and text[match.end() : match.end() + 1] > "\uffff" and _splits_pairs(pattern):
+            raise RenderFailed("a regular expression that can match nothing would split an emoji in two")
         yield match
         position = match.end() + (not match[0])
 

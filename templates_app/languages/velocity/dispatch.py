@@ -7,7 +7,9 @@ camel case. A parameter's annotation says how the argument is converted.
 import inspect
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from decimal import Decimal
+from functools import lru_cache, wraps
 from typing import Any
 
 from templates_app.languages import limits
@@ -61,6 +63,7 @@ def _method(function: Function) -> Function:
     conversions = [_CONVERSIONS[parameter.annotation] for parameter in parameters]
     makes_text = receiver.annotation is str and function.__name__ not in ("char_at", "join")
 
+    @wraps(function)
     def method(value: Any, *arguments: Any) -> Any:
         converted = [convert(argument) for convert, argument in zip(conversions, arguments, strict=False)]
         converted += arguments[len(conversions) :]
@@ -94,18 +97,29 @@ _JAVA_TYPES: dict[type, type] = {
 }
 _METHODS = {kind: _methods(java_type) for kind, java_type in _JAVA_TYPES.items()}
 _COMMON = _methods(scalars.AnyObject)
-SUPPORTED = frozenset(name for methods in _METHODS.values() for name in methods)
 # Java has these, under names that are supported for other types. Giving null for them would be a silent difference.
 _LEFT_OUT: dict[type, set[str]] = {
+    **{kind: {"getBytes"} for kind in (str, markup.Mixed)},
     bool: {"compareTo"},
+    float: {"getInfinite", "getNaN"},
     Character: {"compareTo", "toUpperCase", "toLowerCase"},
     Decimal: {"add"},
     list: {"replaceAll"},
     Array: {"replaceAll", *collections.CHANGING},
     View: collections.CHANGING,
     dict: {"replace", "replaceAll"},
-    Loop: set(_METHODS[dict]),
+    Loop: {*_METHODS[dict], "set", "getInfo", "getReplaced"},
 }
+
+
+@lru_cache(maxsize=256)
+def takes(name: str, count: int) -> bool:
+    """Whether any type has this method, for this many arguments."""
+    for methods in _METHODS.values():
+        with suppress(KeyError, TypeError):
+            inspect.signature(methods[name]).bind(*range(count + 1))
+            return True
+    return False
 
 
 def invoke(value: Any, name: str, arguments: Callable[[], tuple[Any, ...]] | None = None) -> Any:
@@ -133,9 +147,11 @@ def get_property(value: Any, name: str) -> Any:
     methods = _METHODS.get(type(value), _COMMON)
     capitalised = name[0].upper() + name[1:]
     getter = methods.get(f"get{capitalised}") or methods.get(f"is{capitalised}")
-    if isinstance(value, str) and capitalised == "Bytes":
-        raise RenderFailed("the property bytes is not supported")
-    return getter(value) if getter else None
+    if getter:
+        return getter(value)
+    if f"get{capitalised}" in _LEFT_OUT.get(type(value), ()):
+        raise RenderFailed(f"the property {name} is not supported on this type")
+    return None
 
 
 def _from_end(value: Any, key: Any) -> Any:

@@ -56,8 +56,8 @@ class Expressions(Lowering):
         return value
 
     def _invocation(self, receiver: nodes.Expr, name: Any, arguments: list[nodes.Expr]) -> nodes.Expr:
-        if name not in dispatch.SUPPORTED:
-            raise self.refusal(f"the method {name[:40]} is not supported", name)
+        if not dispatch.takes(str(name), len(arguments)):
+            raise self.refusal(f"the method {name[:40]} is not supported, or not with these arguments", name)
         if name in _TAKE_PATTERNS and arguments:
             self.check_pattern(arguments[0], name)
         given = [lazy(call(values.new_list, *arguments))] if arguments else []

@@ -17,7 +17,13 @@ _DIRECTIVE = re.compile(rf"#(?:({_WORD})|\{{({_WORD})\}})")
 _STEP = re.compile(rf"\.({_NAME})|\[")
 # Passes over whatever cannot start anything, such as `$5`, `# ` and `\n`.
 _TEXT = re.compile(r"(?:[^$#\\]++|[$#](?=[0-9\"'%&(),/:;<=>?€-]|[ \t]++[^\s$#\\])|\\(?![$#\\]))*+")
-_GARBLED = re.compile(r"\$!?#(?:\*|\[\[)|\$\\+!|[$#]!?\\+[$#]|\$!?\{[${#\\]|\$!(?![{a-zA-Z_])|\$!\{(?![a-zA-Z_])")
+_GARBLED = re.compile(
+    r"\$!?#(?:\*|\[\[)|\$\\+!|[$#]!?\\[$#\\]|\$!?\{[${#\\]|\$![$#\\}]|\$!\{(?![a-zA-Z_])|(?<=\\)\$[$#]|\$![ \t]++[$#]"
+)
+# As in "only 5$! Buy now": the mark is lost, unless the line ends there.
+_LOST_MARK = re.compile(r"\$!(?![{\[]|[ \t]*+[\r\n]|\Z)")
+# Velocity loses a lone symbol that begins a line, when a directive comes next.
+_LOST = re.compile(rf"[$#](?=[ \t]++\$*+#(?!(?:else|elseif|end)\b)(?:{_WORD}|\{{{_WORD}\}}))")
 _TOKEN = re.compile(
     r"""(?P<STRING>"(?:[^"]++|"")*+"|'(?:[^']++|'')*+')"""
     r"|(?P<FLOAT>-?(?:[0-9]+\.(?!\.)[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|-?[0-9]+[eE][+-]?[0-9]+)"
@@ -84,6 +90,8 @@ class Scanner:
         """Whatever starts with $, # or a backslash, other than a directive."""
         start = self.position
         self.document.count(start)
+        if self.line_is_fresh and self._match(_LOST):
+            return
         self.line_is_fresh = self.text.startswith("##", start)
         if garbled := _GARBLED.match(self.text, start):
             raise self.document.refusal(f"Velocity garbles {garbled[0][:9]}; write it inside #[[ and ]]#", start)
@@ -99,8 +107,8 @@ class Scanner:
         elif _REFERENCE.match(self.text, start):
             yield from self._reference()
         else:
-            self.position += 1
-            yield self._token("TEXT", start)
+            self.position += 2 if _LOST_MARK.match(self.text, start) else 1
+            yield self._token("TEXT", start, self.text[start])
 
     def _backslashes(self) -> Iterator[Token]:
         start = self.position
@@ -165,6 +173,8 @@ class Scanner:
                 yield from self._expression()
             else:
                 yield self._token("PROPERTY", step.start(1))
+        if self.position > found.end() and self.text.startswith("$(", self.position):
+            raise self.document.refusal("Velocity garbles $( after a property; put the reference in braces", start)
         if found[1] and self.text.startswith("|", self.position):
             self.position += 1
             yield self._token("|", self.position - 1)

@@ -51,5 +51,5 @@ def _unescaped(text):
 @contextlib.contextmanager
 def running():
     command = ["java", *QUICK_JVM, "-cp", classpath(*JARS), Path(__file__).with_name("Reference.java")]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         yield Reference(process)
