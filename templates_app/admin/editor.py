@@ -1,0 +1,102 @@
+"""Current templates in the admin. Every write goes through the store."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import URLPattern, path
+from django.views.decorators.http import require_POST
+from unfold.admin import ModelAdmin
+
+from core.errors import Refused
+from templates_app import store
+from templates_app.admin import live_preview
+from templates_app.admin.forms import EditorForm, PreviewForm
+from templates_app.admin.history import author_of, versions_url
+from templates_app.models import Template
+from templates_app.planning import Planner
+
+
+@admin.register(Template)
+class TemplateAdmin(ModelAdmin):  # type: ignore[misc]
+    form = EditorForm
+    fieldsets = [
+        (None, {"fields": [("name", "channel"), ("language", "engine"), "subject", "body"]}),
+        ("More", {"fields": ["text", "files", ("type", "lifetime"), "trusted_html", "attributes"]}),
+    ]
+    list_display = ["name", "channel", "language", "subject", "number", "author", "updated_at"]
+    list_filter = ["channel", "language"]
+    search_fields = ["name"]
+    ordering = ["name", "channel", "language"]
+    compressed_fields = False
+    warn_unsaved_form = True
+
+    class Media:
+        css = {"all": ["templates_app/admin.css"]}
+        js = ["templates_app/editor.js"]
+
+    def subject(self, template: Template) -> str:
+        return template.draft.subject[:80]
+
+    @admin.display(description="version")
+    def number(self, template: Template) -> int | None:
+        return template.version.number
+
+    def author(self, template: Template) -> str:
+        return template.version.author
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Template]:
+        return Template.objects.select_related("version").defer("version__pinned")
+
+    def get_fieldsets(self, request: HttpRequest, obj: Template | None = None) -> Any:
+        if obj and not self.has_change_permission(request, obj):
+            return [(None, {"fields": ["name", "channel", "language", "subject", "version"]})]
+        return self.fieldsets
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(require_POST(self.preview_view))
+        return [
+            path("preview/", view, name="templates_app_template_preview"),
+            path("<uuid:template_id>/preview/", view, name="templates_app_template_preview"),
+            *super().get_urls(),
+        ]
+
+    def preview_view(self, request: HttpRequest, template_id: str | None = None) -> HttpResponse:
+        if not (self.has_change_permission(request) if template_id else self.has_add_permission(request)):
+            raise PermissionDenied
+        template = get_object_or_404(Template, id=template_id) if template_id else None
+        form = PreviewForm(request.POST, request.FILES, instance=template)
+        return JsonResponse(live_preview.describe(form, request.POST.get("sample", "")))
+
+    def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
+        template = self.get_object(request, object_id)
+        return redirect(versions_url(template.key) if template else "admin:templates_app_template_changelist")
+
+    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return super().changeform_view(request, *args, **kwargs)
+        except Refused as refusal:
+            # A layout changed between the form's check and the save.
+            messages.error(request, str(refusal))
+            return redirect(request.path)
+
+    def save_model(self, request: HttpRequest, obj: Template, form: EditorForm, change: bool) -> None:
+        obj.pk = store.save(form.draft, author_of(request)).pk
+
+    def get_deleted_objects(self, objs: Iterable[Template], request: HttpRequest) -> tuple[Any, ...]:
+        *listed, protected = super().get_deleted_objects(objs, request)
+        try:
+            Planner([], [template.key for template in objs]).plan()
+        except Refused as refusal:
+            protected = [str(fault) for fault in refusal.faults]
+        return (*listed, protected)
+
+    def delete_model(self, request: HttpRequest, obj: Template) -> None:
+        store.delete(obj.key, author_of(request))
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Template]) -> None:
+        store.apply([], [template.key for template in queryset], author_of(request))

@@ -1,0 +1,120 @@
+"""The editor's fields, and the draft that they make."""
+
+import re
+from pathlib import PurePosixPath
+from typing import Any
+
+from django import forms
+from msgspec.structs import asdict, replace
+from unfold import widgets
+
+from core.errors import Refused
+from core.vocabulary import choices
+from templates_app.drafts import CHANNELS, MAX_BODY_BYTES, Draft, language_tag
+from templates_app.email import markup
+from templates_app.languages import Engine
+from templates_app.models import Template
+from templates_app.planning import Planner
+
+_NEWLINE = re.compile(r"\r\n?")
+
+
+def _line(**options: Any) -> forms.CharField:
+    return forms.CharField(widget=widgets.UnfoldAdminTextInputWidget, **{"required": False, **options})
+
+
+def _code(rows: int, **options: Any) -> forms.CharField:
+    widget = widgets.UnfoldAdminTextareaWidget({"rows": rows, "spellcheck": "false", "wrap": "off"})
+    return forms.CharField(widget=widget, strip=False, required=False, max_length=MAX_BODY_BYTES, **options)
+
+
+class _Uploads(widgets.UnfoldAdminFileFieldWidget):  # type: ignore[misc]
+    allow_multiple_selected = True
+
+
+class EditorForm(forms.ModelForm[Template]):
+    name = _line(required=True)
+    channel = forms.ChoiceField(choices=[(each, each) for each in CHANNELS], widget=widgets.UnfoldAdminSelectWidget)
+    language = _line(help_text="Such as uk. Empty for the default.")
+    engine = forms.TypedChoiceField(choices=choices(Engine), coerce=Engine, widget=widgets.UnfoldAdminSelectWidget)
+    subject = _line(strip=False)
+    body = _code(18, help_text="HTML for an email or a layout, plain text for the other channels.")
+    text = _code(4, label="Text part", help_text="Of an email. Derived from the body when empty.")
+    type = _line(label="Notification type")
+    lifetime = forms.IntegerField(required=False, help_text="Seconds.", widget=widgets.UnfoldAdminIntegerFieldWidget)
+    trusted_html = _line(label="Trusted HTML", help_text="Variables that are not escaped, separated by commas.")
+    attributes = _code(3, help_text="One name=value a line, such as Diia's shortText.")
+    files = forms.Field(required=False, widget=_Uploads, help_text="Images and stylesheets that the body names.")
+
+    class Meta:
+        model = Template
+        fields = ["name", "channel", "language"]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.stored = self.instance.draft if self.instance.version_id else Draft("", "email", "")
+        self.initial |= asdict(self.stored) | {
+            "trusted_html": ", ".join(self.stored.trusted_html),
+            "attributes": "\n".join(f"{name}={value}" for name, value in self.stored.attributes.items()),
+            "files": None,
+        }
+        if self.instance.version_id:
+            for name in self.Meta.fields:
+                self.fields[name].disabled = True
+
+    def clean_language(self) -> str:
+        return language_tag(self.cleaned_data["language"])
+
+    def clean_attributes(self) -> dict[str, str]:
+        text = _NEWLINE.sub("\n", self.cleaned_data["attributes"])
+        if text == _NEWLINE.sub("\n", self.initial["attributes"]):
+            return self.stored.attributes
+        lines = [line.partition("=") for line in text.split("\n") if line.strip()]
+        if not all(name.strip() and sign for name, sign, _ in lines):
+            raise forms.ValidationError("Each line is a name, an equals sign and a value.")
+        return {name.strip(): value.strip() for name, _, value in lines}
+
+    def clean(self) -> None:
+        super().clean()
+        if not self.errors:
+            self.draft = self._draft()
+            try:
+                self.check_draft()
+            except Refused as refusal:
+                for fault in refusal.faults:
+                    field = fault.field.partition(".")[0]
+                    self.add_error(*((field, fault.message) if field in self.fields else (None, str(fault))))
+
+    def check_draft(self) -> None:
+        Planner([self.draft]).plan()
+
+    def _draft(self) -> Draft:
+        values = self.cleaned_data | {name: self._source(name) for name in ("body", "text")}
+        values["trusted_html"] = [name.strip() for name in values["trusted_html"].split(",") if name.strip()]
+        uploads = {upload.name: upload.read() for upload in values["files"] or ()}
+        files = dict(self.stored.files)
+        for path in markup.named_files(values["body"], values["engine"]) if uploads else ():
+            if PurePosixPath(path).name in uploads:
+                files[path] = uploads[PurePosixPath(path).name]
+        if unused := uploads.keys() - {PurePosixPath(path).name for path in files}:
+            self.add_error("files", f"No <img> or <link> in the body names {', '.join(sorted(unused))}.")
+        return replace(self.stored, **values | {"files": files})
+
+    def _source(self, field: str) -> str:
+        """A browser sends every line ending as CRLF, which alone is no change."""
+        typed, stored = _NEWLINE.sub("\n", self.cleaned_data[field]), str(getattr(self.stored, field))
+        return stored if typed == _NEWLINE.sub("\n", stored) else typed
+
+
+class PreviewForm(EditorForm):
+    """Compiles the draft alone, which is quick however many templates use it."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["name"].required = False
+
+    def clean_name(self) -> str:
+        return self.cleaned_data["name"] or "unnamed"
+
+    def check_draft(self) -> None:
+        self.version = Planner([]).compile(self.draft)

@@ -1,0 +1,92 @@
+"""Versions in the admin: two side by side, and rolling back."""
+
+from typing import Any
+from urllib.parse import urlencode
+
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+from django.urls import reverse
+from unfold.admin import ModelAdmin
+
+from core.errors import Refused
+from templates_app import comparison, store
+from templates_app.drafts import Key
+from templates_app.models import TemplateVersion
+
+
+def author_of(request: HttpRequest) -> str:
+    return f"admin:{request.user.get_username()}"
+
+
+def versions_url(key: Key) -> str:
+    return f"{reverse('admin:templates_app_templateversion_changelist')}?{urlencode(key._asdict())}"
+
+
+@admin.register(TemplateVersion)
+class VersionAdmin(ModelAdmin):  # type: ignore[misc]
+    list_display = ["name", "channel", "language", "number", "is_current", "author", "note", "created_at"]
+    list_filter = ["channel"]
+    search_fields = ["name", "author"]
+    ordering = ["-id"]
+
+    @admin.display(boolean=True, description="current")
+    def is_current(self, version: TemplateVersion) -> bool:
+        return hasattr(version, "current")
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[TemplateVersion]:
+        return TemplateVersion.objects.exclude(number=None).select_related("current").defer("content", "pinned")
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return any(request.user.has_perm(f"templates_app.{action}_template") for action in ("view", "change"))
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
+        may_roll_back = request.user.has_perm("templates_app.change_template")
+        if not self.has_view_permission(request) or (request.method == "POST" and not may_roll_back):
+            raise PermissionDenied
+        version = self.get_object(request, object_id)
+        if version is None:
+            raise Http404
+        if request.method == "POST":
+            return self._roll_back(request, version)
+        versions = store.versions(version.key).order_by("-number")
+        numbers = list(versions.values_list("number", flat=True))
+        # The newest is compared with the one before it, and any other with the newest.
+        usual = next((number for number in numbers if number != version.number), version.number)
+        other = versions.get(number=next((n for n in numbers if str(n) == request.GET.get("with")), usual))
+        before, after = sorted([version, other], key=lambda each: each.id)
+        context = {
+            "title": str(version),
+            "opts": self.opts,
+            "version": version,
+            "other": other,
+            "numbers": numbers,
+            "sides": [before, after],
+            "differences": comparison.differences(before, after),
+            "may_roll_back": may_roll_back and not self.is_current(version),
+        }
+        page = "admin/templates_app/templateversion/compare.html"
+        return TemplateResponse(request, page, self.admin_site.each_context(request) | context)
+
+    def _roll_back(self, request: HttpRequest, version: TemplateVersion) -> HttpResponse:
+        try:
+            template = store.roll_back(version, author_of(request))
+        except Refused as refusal:
+            messages.error(request, str(refusal))
+            return redirect(request.path)
+        messages.success(
+            request, f"Version {template.version.number} is current, with the content of {version.number}."
+        )
+        return redirect("admin:templates_app_template_change", template.pk)

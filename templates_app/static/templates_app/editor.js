@@ -1,0 +1,68 @@
+// The live preview: posts the unsaved form, and shows the message or its faults.
+document.addEventListener("DOMContentLoaded", () => {
+  const panel = document.getElementById("preview");
+  if (!panel) return;
+  const form = panel.closest("form");
+  const part = (name) => document.getElementById(`preview-${name}`);
+  let timer, asking;
+
+  async function refresh() {
+    asking?.abort();
+    asking = new AbortController();
+    try {
+      const reply = await fetch(panel.dataset.url, { method: "POST", body: new FormData(form), signal: asking.signal });
+      show(await reply.json());
+    } catch (error) {
+      if (error.name !== "AbortError") show({ errors: [{ message: "The preview is not available. Are you still signed in?" }] });
+    }
+  }
+
+  function show(preview) {
+    form.querySelectorAll(".faulty-line").forEach((field) => field.classList.remove("faulty-line"));
+    part("errors").replaceChildren(...preview.errors.map(faultItem));
+    part("frame").classList.toggle("stale", preview.errors.length > 0);
+    part("facts").textContent = facts(preview);
+    if (preview.errors.length) return;
+    part("subject").textContent = preview.subject || "Preview";
+    part("frame").srcdoc = preview.page;
+    part("text").hidden = !preview.text;
+    part("text").querySelector("pre").textContent = preview.text ?? "";
+  }
+
+  function facts({ variables, required, segments, encoding }) {
+    if (!variables) return "";
+    const names = variables.map((name) => (required && !required.includes(name) ? `${name} (optional)` : name));
+    return `Variables: ${names.join(", ") || "none"}.` + (segments ? ` SMS segments: ${segments}, in ${encoding}.` : "");
+  }
+
+  function faultItem({ field, message }) {
+    const input = document.getElementById(`id_${field}`);
+    const item = document.createElement("li");
+    const button = item.appendChild(Object.assign(document.createElement("button"), { type: "button" }));
+    button.textContent = input ? `${field}: ${message}` : message;
+    button.addEventListener("click", () => input?.focus());
+    // A fault "in" a layout is at a line of that layout, not of this field.
+    const place = message.match(/^line (\d+), column (\d+): (?!in ')/);
+    if (input && place) pointAt(input, Number(place[1]), Number(place[2]), button);
+    return item;
+  }
+
+  function pointAt(input, line, column, button) {
+    const lines = input.value.split("\n");
+    const text = lines[line - 1] ?? "";
+    const start = lines.slice(0, line - 1).reduce((sum, each) => sum + each.length + 1, 0);
+    input.classList.add("faulty-line");
+    input.style.setProperty("--line", line);
+    button.appendChild(document.createElement("code")).textContent = text.slice(Math.max(0, column - 80), column + 80);
+    button.addEventListener("click", () => {
+      input.setSelectionRange(start + column - 1, start + text.length);
+      input.scrollTop = (line - 3) * parseFloat(getComputedStyle(input).lineHeight);
+    });
+  }
+
+  form.addEventListener("input", () => {
+    clearTimeout(timer);
+    timer = setTimeout(refresh, 300);
+  });
+  if (form.elements.body.value) refresh();
+});

@@ -1,0 +1,121 @@
+import base64
+from html import escape
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from templates_app.drafts import Partial
+from templates_app.email import plain_text
+from templates_app.email.dressing import dress
+from templates_app.languages import Engine
+from tests.templates_app.conftest import PNG, picked
+
+LINK = '<link rel="stylesheet" href="s.css">'
+
+
+def files(**contents):
+    return {name.replace("_", "."): base64.b64encode(data).decode() for name, data in contents.items()}
+
+
+@pytest.mark.parametrize(
+    ("engine", "rows"),
+    [
+        ("jinja", '{% for n in ns %}{% if n > 1 and "<td>" %}<tr><td>{{ n }}</td></tr>{% endif %}{% endfor %}'),
+        ("velocity", '#foreach($n in $ns)#if($n > 1 && "<td>")<tr><td>$n</td></tr>#end#end'),
+        ("freemarker", '[#list ns as n][#if n > 1 && "<td>" != ""]<tr><td>${n}</td></tr>[/#if][/#list]'),
+        ("freemarker", "<#list ns as n><#if (n > 1)><tr><td>${n}</td></tr></#if></#list>"),
+    ],
+)
+def test_inlining_leaves_a_loop_in_its_table(templates, engine, rows):
+    css = b"table td{color:#eee}@media print{#end{color:red}}"
+    templates.put("list/email", f"{LINK}<table>{rows}</table>", engine=engine, files=files(s_css=css))
+
+    head, table = picked("list", "email").render({"ns": [1, 2, 3]}).body.split("<table>")
+
+    assert table == "".join(f'<tr><td style="color: #eee">{n}</td></tr>' for n in (2, 3)) + "</table>"
+    assert "@media print{" in head
+    assert "#end{color:red}" in head
+
+
+def test_a_layouts_rules_reach_into_its_blocks_and_an_elements_own_style_wins(templates):
+    layout = LINK + '<div class="main">{% block a %}{% endblock %}</div>{% block b %}{% endblock %}'
+    templates.put("base/layout", layout, files=files(s_css=b'.main p { color: red; font-family: "A B" }'))
+    child = "{% block b %}<p>out</p>{% endblock %}{% block a %}<p style='color: {{ c }}'>in</p>{% endblock %}"
+    templates.put("hello/email", '{% extends "base" %}' + child)
+
+    body = picked("hello", "email").render({"c": "blue"}).body
+
+    assert body.endswith("<p style='color: red;font-family: &#39;A B&#39;;color: blue'>in</p></div><p>out</p>")
+
+
+def test_what_depends_on_position_or_data_is_left_to_the_style_element(templates):
+    css = b"li:first-child, li + li { color: red } b { color: blue } .late { color: green }"
+    page = '<ul>{% for n in ns %}<li>{{ n }}</li>{% endfor %}</ul><b class="{{ c }}">x</b>'
+    templates.put("list/email", LINK + page, files=files(s_css=css))
+
+    body = picked("list", "email").render({"ns": [1, 2], "c": "late"}).body
+
+    assert body == f'<style>{css.decode()}</style><ul><li>1</li><li>2</li></ul><b class="late">x</b>'
+
+
+def test_a_style_element_is_inlined_only_on_request(templates):
+    page = "<style>p { color: red }</style><p>x</p>"
+    templates.put("plain/email", page)
+    templates.put("inlined/email", page, inline_css=True)
+
+    assert templates.preview("plain/email")["body"] == page
+    assert templates.preview("inlined/email")["body"].endswith('<p style="color: red">x</p>')
+
+
+def test_images_are_attached_once_with_their_real_type_and_only_when_shown(templates):
+    uri = f"data:image/jpeg;base64,{base64.b64encode(PNG).decode()}"
+    page = (
+        f'<img src="{uri}"><img src=./a.jpg>{{% if x %}}<img src="b.gif">{{% endif %}}<img src="https://x.test/c.png">'
+    )
+    templates.put("logo/email", page, files=files(a_jpg=PNG, b_gif=b"GIF89a"))
+
+    content = picked("logo", "email").render({})
+
+    (image,) = content.images
+    assert (image.media_type, image.data) == ("image/png", PNG)
+    assert content.body == f'<img src="cid:{image.content_id}">' * 2 + '<img src="https://x.test/c.png">'
+    assert len(picked("logo", "email").render({"x": 1}).images) == 2
+
+
+def test_a_file_that_is_no_image_is_not_mailed(templates):
+    assert "a.png is not a PNG" in templates.refusal("a/email", '<img src="a.png">', files=files(a_png=b"secret"))
+
+
+@pytest.mark.parametrize(
+    ("html", "text"),
+    [
+        (
+            "<head><title>T</title><STYLE>p>a{}</style></head><p>One\n  two</p><p>Three<br>four",
+            "One two\n\nThree\nfour",
+        ),
+        ("<ul><li>a</li><li><b>b</b>c <i>d</i></li></ul>", "- a\n- bc d"),
+        ("<table><tr><td>a</td><td>b</td></tr><tr><td>c</td></tr></table>", "a b\nc"),
+        ('<p><a href="https://x.test/?a=1&amp;b=2">Open</a>.</p>', "Open (https://x.test/?a=1&b=2)."),
+        ('<a href="https://x.test">https://x.test</a> <a href="#top">Up</a>', "https://x.test Up"),
+        ('<a href="https://x.test"><img src="a" alt="a>b"></a>', "(https://x.test)"),
+        ("<!-- <p>no</p> -->1 < 2 &lt;b&gt;<script>if (a<b) x</script>", "1 < 2 <b>"),
+    ],
+)
+def test_the_text_part_reads_like_the_page(html, text):
+    assert plain_text.from_html(html) == text
+
+
+@given(st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1))
+def test_escaped_data_comes_back_whole_in_the_text_part(word):
+    assert plain_text.from_html(f"<p>{escape(word)}</p>") == word
+
+
+@pytest.mark.timeout(100)
+@pytest.mark.parametrize("piece", ["<a ", '<a b="', "<!--", "<style>", "{{", "#if(", "$a(", "[#if ", "${", "<b> ", "<"])
+def test_unclosed_markup_takes_no_quadratic_time(piece):
+    source = piece * (100_000 // len(piece))
+
+    for engine in Engine:
+        assert dress({"": Partial(engine, source)}, "")[0][""].body == source
+    assert len(plain_text.from_html(source)) <= len(source)
