@@ -10,7 +10,7 @@ from unfold import widgets
 
 from core.errors import Refused
 from core.vocabulary import choices
-from templates_app.drafts import CHANNELS, MAX_BODY_BYTES, Draft, language_tag
+from templates_app.drafts import CHANNELS, MAX_BODY_BYTES, Draft, Key, language_tag
 from templates_app.email import markup
 from templates_app.languages import Engine
 from templates_app.models import Template
@@ -59,7 +59,7 @@ class EditorForm(forms.ModelForm[Template]):
             "files": None,
         }
         if self.instance.version_id:
-            for name in self.Meta.fields:
+            for name in Key._fields:
                 self.fields[name].disabled = True
 
     def clean_language(self) -> str:

@@ -56,6 +56,8 @@ def _read_run(run: str) -> tuple[str, bool, str]:
     tags = _ONE_TAG.findall(run)
     spaced = sum(map(len, tags)) < len(run)
     breaks, closes_link, bullet, address = 0, False, "", ""
+    # Links that hold only an image, such as a button, open and close within one run.
+    bare_links = []
     for tag in tags:
         name = _NAME.findall(tag)[0].lower()
         closing = tag.startswith("</")
@@ -68,9 +70,15 @@ def _read_run(run: str) -> tuple[str, bool, str]:
             spaced = True
         elif name == "a":
             closes_link |= closing
-            address = "".join(found.groups("")).strip() if (found := _ADDRESS.search(tag)) else ""
+            bare_links += [f" ({address}) "] if address else []
+            address = _address_in(tag)
     gap = _BREAK * min(breaks, 2) + bullet if breaks else " " * spaced
-    return gap, closes_link, "" if address.startswith("#") else address
+    return gap.join(["", *bare_links, ""]), closes_link, address
+
+
+def _address_in(link: str) -> str:
+    address = "".join(found.groups("")).strip() if (found := _ADDRESS.search(link)) else ""
+    return "" if address.startswith("#") else address
 
 
 _recall_run = lru_cache(maxsize=2048)(_read_run)
