@@ -26,7 +26,7 @@ class TemplateAdmin(ModelAdmin):  # type: ignore[misc]
     form = EditorForm
     fieldsets = [
         (None, {"fields": [("name", "channel"), ("language", "engine"), "subject", "body"]}),
-        ("More", {"fields": ["text", "files", ("type", "lifetime"), "trusted_html", "attributes"]}),
+        ("More", {"fields": ["text", "uploads", ("type", "lifetime"), "trusted_html", "attributes"]}),
     ]
     list_display = ["name", "channel", "language", "subject", "number", "author", "updated_at"]
     list_filter = ["channel", "language"]

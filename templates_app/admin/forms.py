@@ -44,7 +44,7 @@ class EditorForm(forms.ModelForm[Template]):
     lifetime = forms.IntegerField(required=False, help_text="Seconds.", widget=widgets.UnfoldAdminIntegerFieldWidget)
     trusted_html = _line(label="Trusted HTML", help_text="Variables that are not escaped, separated by commas.")
     attributes = _code(3, help_text="One name=value a line, such as Diia's shortText.")
-    files = forms.Field(required=False, widget=_Uploads, help_text="Images and stylesheets that the body names.")
+    uploads = forms.Field(required=False, widget=_Uploads, help_text="Images and stylesheets that the body names.")
 
     class Meta:
         model = Template
@@ -53,10 +53,9 @@ class EditorForm(forms.ModelForm[Template]):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.stored = self.instance.draft if self.instance.version_id else Draft("", "email", "")
-        self.initial |= asdict(self.stored) | {
+        self.initial = asdict(self.stored) | {
             "trusted_html": ", ".join(self.stored.trusted_html),
             "attributes": "\n".join(f"{name}={value}" for name, value in self.stored.attributes.items()),
-            "files": None,
         }
         if self.instance.version_id:
             for name in Key._fields:
@@ -89,16 +88,16 @@ class EditorForm(forms.ModelForm[Template]):
         Planner([self.draft]).plan()
 
     def _draft(self) -> Draft:
-        values = self.cleaned_data | {name: self._source(name) for name in ("body", "text")}
+        values: dict[str, Any] = self.cleaned_data | {name: self._source(name) for name in ("body", "text")}
         values["trusted_html"] = [name.strip() for name in values["trusted_html"].split(",") if name.strip()]
-        uploads = {upload.name: upload.read() for upload in values["files"] or ()}
+        uploads = {upload.name: upload.read() for upload in values.pop("uploads") or ()}
         files = dict(self.stored.files)
         for path in markup.named_files(values["body"], values["engine"]) if uploads else ():
             if PurePosixPath(path).name in uploads:
                 files[path] = uploads[PurePosixPath(path).name]
         if unused := uploads.keys() - {PurePosixPath(path).name for path in files}:
-            self.add_error("files", f"No <img> or <link> in the body names {', '.join(sorted(unused))}.")
-        return replace(self.stored, **values | {"files": files})
+            self.add_error("uploads", f"No <img> or <link> in the body names {', '.join(sorted(unused))}.")
+        return replace(self.stored, files=files, **values)
 
     def _source(self, field: str) -> str:
         """A browser sends every line ending as CRLF, which alone is no change."""

@@ -24,7 +24,7 @@ _SIGNATURES = {
 
 def named_by(source: Attribute, files: Mapping[str, bytes]) -> InlineImage | None:
     """None for an image that the mail client fetches itself."""
-    if source.path in files:
+    if source.path and source.path in files:
         if image := _image(files[source.path]):
             return image
         raise Refused.because("files", f"{source.path} is not a PNG, JPEG, GIF, WebP, AVIF, BMP or SVG image.")

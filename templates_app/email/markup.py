@@ -118,7 +118,7 @@ def as_literal(css: str, engine: Engine) -> str:
     """CSS on one line, so that no line number moves, and in a form that the engine does not take for its own tags."""
     css = " ".join(css.split())
     if engine is Engine.VELOCITY:
-        return f"#[[{css.replace(']]#', ']] #')} ]]#" if "#" in css or "$" in css else css
+        return f"#[[{css.replace(']]#', ']] #')}]]#" if "#" in css or "$" in css else css
     return re.sub(r"\{(?=[{%#])", "{ ", css)
 
 

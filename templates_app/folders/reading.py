@@ -89,7 +89,7 @@ def read_text(path: Path, within: Path, limit: int = MAX_FILES_BYTES) -> str:
 class _TextLoader(yaml.BaseLoader):
     """Every value is text, so that `title: No` and `code: 007` stay as they were typed."""
 
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[object, object]:  # type: ignore[override]
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[object, object]:
         seen = set()
         for key, _ in node.value:
             if isinstance(key.value, str) and key.value in seen:

@@ -16,7 +16,7 @@ FORM = {"name": "hello", "channel": "email", "engine": "jinja", "subject": "Hi"}
 def test_a_template_is_added_with_its_image_and_its_author(admin_client):
     upload = SimpleUploadedFile("logo.png", PNG)
 
-    admin_client.post(f"{TEMPLATES}/add/", {**FORM, "body": '<img src="img/logo.png">\r\nHi', "files": [upload]})
+    admin_client.post(f"{TEMPLATES}/add/", {**FORM, "body": '<img src="img/logo.png">\r\nHi', "uploads": [upload]})
 
     version = Template.objects.get().version
     assert (version.author, version.draft.body) == ("admin:admin", '<img src="img/logo.png">\nHi')
