@@ -9,7 +9,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
-from rest_framework.test import APIClient
 
 AUDIENCE = "visnyk"
 
@@ -69,8 +68,11 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-def client_for(token: str) -> APIClient:
+def client_for(token: str):
     """Sends the token to both the native API and the registry's."""
+    # It reads Django's settings on import, and a script that uses only `Issuer` has none.
+    from rest_framework.test import APIClient
+
     client = APIClient()
     client.default_format = "json"
     client.credentials(HTTP_AUTHORIZATION=f"Bearer {token}", HTTP_X_ACCESS_TOKEN=token)

@@ -50,8 +50,6 @@ def test_an_operator_runs_the_product_but_cannot_gain_more_power(member, client)
 def test_a_superuser_can_switch_a_keycloak_account_off(admin_client):
     account = User.objects.create_user("oidc:17", is_staff=True)
 
-    admin_client.post(
-        f"/admin/auth/user/{account.pk}/change/", {"date_joined_0": "2025-01-01", "date_joined_1": "10:00"}
-    )
+    admin_client.post(f"/admin/auth/user/{account.pk}/change/", {"is_staff": "on"})
 
     assert not User.objects.get(username="oidc:17").is_active
