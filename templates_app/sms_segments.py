@@ -1,6 +1,6 @@
 """How a text is cut into the parts that a mobile network carries and charges for."""
 
-from enum import StrEnum
+from enum import Enum
 from typing import NamedTuple
 
 # The alphabet of 3GPP TS 23.038 in code order, and the characters that follow its escape code.
@@ -15,7 +15,7 @@ _GSM_CODES = {character: bytes([code]) for code, character in enumerate(_BASIC) 
 }
 
 
-class Encoding(StrEnum):
+class Encoding(Enum):
     GSM7 = "GSM-7"
     UCS2 = "UCS-2"
 

@@ -25,6 +25,8 @@ def _line(**options: Any) -> forms.CharField:
 
 def _code(rows: int, **options: Any) -> forms.CharField:
     widget = widgets.UnfoldAdminTextareaWidget({"rows": rows, "spellcheck": "false", "wrap": "off"})
+    # Unfold's own markup loses a leading line break.
+    widget.template_name = forms.Textarea.template_name
     return forms.CharField(widget=widget, strip=False, required=False, max_length=MAX_BODY_BYTES, **options)
 
 

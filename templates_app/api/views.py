@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.db.models import QuerySet
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
 from rest_framework.exceptions import NotFound
 from rest_framework.generics import ListAPIView
 from rest_framework.request import Request
@@ -51,7 +51,7 @@ class _TemplateApi(APIView):
         raise NotFound(f"There is no version {number} of {key}.")
 
 
-@extend_schema(operation_id="templates_list", parameters=[bodies.FilterSerializer])
+@extend_schema_view(get=extend_schema(operation_id="templates_list", parameters=[bodies.FilterSerializer]))
 class TemplateList(_TemplateApi, ListAPIView[Template]):
     """Current templates, layouts and partials, by name."""
 
@@ -101,7 +101,7 @@ class TemplatePreview(_TemplateApi):
         raise NotFound(f"There is no template {key.name}/{key.channel}.")
 
 
-@extend_schema(operation_id="templates_versions_list", parameters=_VARIANT)
+@extend_schema_view(get=extend_schema(operation_id="templates_versions_list", parameters=_VARIANT))
 class VersionList(_TemplateApi, ListAPIView[TemplateVersion]):
     """Newest first, also after the template is deleted."""
 

@@ -23,7 +23,10 @@ class _Settings(msgspec.Struct, forbid_unknown_fields=True):
 
 def root_in(folder: Path) -> Path | None:
     """The folder itself or its `notifications`, whichever is laid out as a registry's."""
-    return next((root for root in (folder / "notifications", folder) if any(root.glob("[!.]*/*/notification.*"))), None)
+    for root in (folder / "notifications", folder):
+        if any(path.name in (_SETTINGS, *_BODIES.values()) for path in root.glob("[!.]*/*/notification.*")):
+            return root
+    return None
 
 
 def read(root: Path, within: Path) -> Found:

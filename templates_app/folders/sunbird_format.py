@@ -58,6 +58,7 @@ def _read(raw: bytes, origin: str, found: Found) -> None:
                 entry = msgspec.convert(item, _Entry)
             except msgspec.ValidationError as error:
                 raise BadFile(f"{origin}, entry {number}", f"{error}.") from None
+            required = entry.mandatory_fields and [name.strip() for name in entry.mandatory_fields]
             for channel in sunbird.CHANNELS:
-                draft = sunbird.draft(entry.name, channel, entry.template_text, entry.mandatory_fields)
+                draft = sunbird.draft(entry.name, channel, entry.template_text, required)
                 found.add(draft, body=f"{origin}, entry {number} ({entry.name[:120]})")

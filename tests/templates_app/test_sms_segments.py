@@ -21,7 +21,7 @@ from templates_app.sms_segments import Encoding, split
 def test_parts_fill_up_and_never_cut_a_character(text, encoding, lengths):
     segments = split(text)
 
-    assert (segments.encoding, [len(part) for part in segments.parts]) == (encoding, lengths)
+    assert (segments.encoding.value, [len(part) for part in segments.parts]) == (encoding, lengths)
 
 
 def test_gsm_codes_are_those_of_the_standard():
