@@ -2,15 +2,28 @@
 
 import sys
 
+import django
+from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
-from django.core.management import execute_from_command_line
+from django.core.management import call_command, execute_from_command_line, get_commands
 
 
 def main() -> None:
     try:
-        # Imported here so that a bad variable is reported by name, not as an unknown command.
-        import config.settings  # noqa: F401
-
+        # Done here so that a bad variable is reported by name, not as an unknown command.
+        django.setup()
+        _create_embedded_tables(sys.argv[1] if sys.argv[1:] else "")
         execute_from_command_line(["visnyk", *sys.argv[1:]])
     except ImproperlyConfigured as error:
         sys.exit(f"visnyk: {error}")
+
+
+def _create_embedded_tables(command: str) -> None:
+    """Lets commands such as `create_api_key` come before the first `visnyk up`."""
+    needs_tables = get_commands().get(command) not in (None, "django.core", "config")
+    if needs_tables and settings.EMBEDDED and not (settings.DATA_DIR / "visnyk.sqlite3").stat().st_size:
+        call_command("migrate", verbosity=0)
+
+
+if __name__ == "__main__":
+    main()

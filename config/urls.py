@@ -5,6 +5,11 @@ from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerView
 
 urlpatterns = [
     path("", include("notifications.urls")),
+    path("", include("notifications.console.urls")),
+    path("", include("notifications.dead_letters.urls")),
+    path("", include("notifications.files.urls")),
+    path("", include("notifications.registry.urls")),
+    path("", include("notifications.sunbird.urls")),
     path("", include("inbox.urls")),
     path("", include("templates_app.urls")),
     path("", include("recipients.urls")),

@@ -16,7 +16,7 @@ _EPOCH = datetime(1970, 1, 1)  # noqa: DTZ001 (both connections are in UTC)
 
 
 def is_postgres() -> bool:
-    return connections.settings[DEFAULT_DB_ALIAS]["ENGINE"].endswith("postgresql")
+    return bool(connections.settings[DEFAULT_DB_ALIAS]["ENGINE"] == "django.db.backends.postgresql")
 
 
 def query(sql: str, params: Sequence[Any] = ()) -> list[tuple[Any, ...]]:

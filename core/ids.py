@@ -1,4 +1,5 @@
 import os
+import re
 import time
 
 
@@ -12,3 +13,7 @@ def new_id() -> str:
 def first_id_at(timestamp: float) -> str:
     """Every id made at or after the time sorts at or after this one."""
     return f"{max(0, int(timestamp * 1000)):012x}{0:020x}"
+
+
+def is_id(text: str) -> bool:
+    return re.fullmatch(r"[0-9a-f]{32}", text) is not None

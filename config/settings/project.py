@@ -3,6 +3,8 @@
 from config.settings.environment import env
 
 INSTALLED_APPS = [
+    # First, so that its pages replace those of the admin.
+    "notifications.console",
     "unfold",
     "unfold.contrib.filters",
     "django.contrib.admin",
@@ -22,6 +24,9 @@ INSTALLED_APPS = [
     "recipients",
     "channels",
     "notifications",
+    "notifications.dead_letters",
+    "notifications.files",
+    "notifications.registry",
     "switchboard",
     "config",
 ]

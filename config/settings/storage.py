@@ -55,7 +55,7 @@ else:
         "keepalives_idle": 5,
         "keepalives_interval": 2,
         "tcp_user_timeout": 10_000,
-        **_database.get("OPTIONS", {}),  # type: ignore[dict-item]
+        **_database.get("OPTIONS", {}),
     }
 
 DATABASES = {"default": {**_database, "CONN_MAX_AGE": None}}

@@ -26,13 +26,13 @@ class ProblemDocument(msgspec.Struct):
 
 
 def _reference(schema: AutoSchema, struct: type[msgspec.Struct]) -> dict[str, Any]:
-    (reference,), components = msgspec.json.schema_components([struct], "#/components/schemas/{name}")
+    (reference,), components = msgspec.json.schema_components([struct], ref_template="#/components/schemas/{name}")
     for name, definition in components.items():
         schema.registry.register_on_missing(ResolvedComponent(name, ResolvedComponent.SCHEMA, definition, name))
     return reference
 
 
-class StructSchema(OpenApiSerializerExtension):  # type: ignore[no-untyped-call]
+class StructSchema(OpenApiSerializerExtension):
     """Lets `extend_schema` take a msgspec Struct where it takes a serializer."""
 
     target_class = "msgspec.Struct"
@@ -45,7 +45,7 @@ class StructSchema(OpenApiSerializerExtension):  # type: ignore[no-untyped-call]
         return {"allOf": [_reference(auto_schema, self.target)]}
 
 
-class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+class BearerScheme(OpenApiAuthenticationExtension):
     target_class = "core.access.authentication.BearerAuthentication"
     name = "bearer"
 

@@ -1,0 +1,50 @@
+"""What the long-running commands share."""
+
+import signal
+import threading
+from collections.abc import Iterable
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import BaseCommand, CommandError
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.backends.signals import connection_created
+
+from core.live_settings import listening
+
+STOP_SECONDS = 20
+
+
+class RoleCommand(BaseCommand):
+    """One role of a production set-up."""
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        if settings.EMBEDDED:
+            raise CommandError("This needs DATABASE_URL and SECRET_KEY. To run without them, use `visnyk up`.")
+        end_abandoned_transactions()
+        return super().execute(*args, **options)
+
+
+def end_abandoned_transactions() -> None:
+    """A process that freezes inside a transaction would otherwise hold its locks against every other."""
+    connection_created.connect(_set_idle_limit)
+
+
+def _set_idle_limit(connection: BaseDatabaseWrapper, **_: Any) -> None:
+    if connection.vendor == "postgresql":
+        connection.connection.execute("SET idle_in_transaction_session_timeout = '15s'")
+
+
+def stop_on_signal() -> threading.Event:
+    stop = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        # From a thread, because the handler may interrupt the main thread while it holds the event's lock.
+        signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
+    return stop
+
+
+def run_until(stop: threading.Event, threads: Iterable[threading.Thread]) -> None:
+    threads = [*threads, *listening.start(stop)]
+    stop.wait()
+    for thread in threads:
+        thread.join(STOP_SECONDS)

@@ -1,0 +1,22 @@
+from django.db import Error, connections
+from django.http import HttpRequest, JsonResponse
+from django.views.decorators.http import require_safe
+
+from notifications import health
+
+
+@require_safe
+def healthz(request: HttpRequest) -> JsonResponse:
+    return JsonResponse({"status": "ok"})
+
+
+@require_safe
+def readyz(request: HttpRequest) -> JsonResponse:
+    """Ready means that requests can be stored. With `?strict`, also that what is stored is moving."""
+    try:
+        problems = health.problems()
+    except Error:
+        connections.close_all()
+        return JsonResponse({"status": "down", "problems": ["The database is away or not migrated."]}, status=503)
+    status = 503 if problems and "strict" in request.GET else 200
+    return JsonResponse({"status": "degraded" if problems else "ok", "problems": problems}, status=status)

@@ -1,0 +1,91 @@
+from collections.abc import Sequence
+from uuid import UUID
+
+import msgspec
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from core.access.callers import Scope, caller_of
+from core.errors import Forbidden, Refused, TooLarge
+from notifications import accept, dry_run
+from notifications.followups import callbacks
+from notifications.intake import native, shapes
+from notifications.intake.checking import Faults, apply_idempotency_key
+from notifications.submissions import Submission
+
+MOST_EXPLAINED = 100
+
+IDEMPOTENCY_KEY = OpenApiParameter(
+    "Idempotency-Key", location="header", description="A repeat with the same key and body is the same request."
+)
+
+
+class Accepted(msgspec.Struct):
+    id: UUID
+
+
+class AcceptedBatch(msgspec.Struct):
+    ids: list[UUID]
+
+
+class CallbackSecret(msgspec.Struct):
+    secret: str
+
+
+def send(request: Request) -> Response:
+    native.refuse_too_many([request.data])
+    submissions = _submissions(request, [shapes.convert(request.data, native.Send)])
+    apply_idempotency_key(request, submissions)
+    [id_] = accept.accept(submissions)
+    return Response(Accepted(UUID(id_)), 202)
+
+
+class BatchView(APIView):
+    scopes = [Scope.SEND]
+
+    @extend_schema(request=native.Batch, responses={202: AcceptedBatch}, parameters=[IDEMPOTENCY_KEY])
+    def post(self, request: Request) -> Response:
+        """Send several notifications. All are accepted, or none."""
+        native.refuse_too_many(request.data.get("notifications") if isinstance(request.data, dict) else None)
+        sends = shapes.convert(request.data, native.Batch).notifications
+        if not sends:
+            raise Refused.because("notifications", "Give at least one notification.")
+        submissions = _submissions(request, sends, "notifications")
+        apply_idempotency_key(request, submissions)
+        return Response(AcceptedBatch(list(map(UUID, accept.accept(submissions, "notifications")))), 202)
+
+
+class ExplainView(APIView):
+    scopes = [Scope.SEND]
+
+    @extend_schema(request=native.Send, responses=dry_run.Forecast)
+    def post(self, request: Request) -> Response:
+        """Say what a send would do and why, and send nothing."""
+        native.refuse_too_many([request.data])
+        body = shapes.convert(request.data, native.Send)
+        if len(body.recipients) > MOST_EXPLAINED:
+            raise TooLarge.because("recipients", f"A dry run takes {MOST_EXPLAINED} recipients at most.")
+        return Response(dry_run.explain(_submissions(request, [body])[0]))
+
+
+class CallbackSecretView(APIView):
+    scopes = [Scope.SEND]
+
+    @extend_schema(responses=CallbackSecret)
+    def get(self, request: Request) -> Response:
+        """The secret with which this caller's status callbacks are signed."""
+        return Response(CallbackSecret(callbacks.secret_of(caller_of(request).name)))
+
+
+def _submissions(request: Request, sends: Sequence[native.Send], field: str = "") -> list[Submission]:
+    caller = caller_of(request)
+    found = [Faults() for _ in sends]
+    submissions = [native.translate(each, caller, faults) for each, faults in zip(sends, found, strict=True)]
+    if not any(found):
+        return submissions
+    # The request is refused anyway. Routing the rest of it lets the one reply name everything that is wrong.
+    for faults, draft in zip(found, accept.prepare(submissions), strict=True):
+        faults += draft.faults if isinstance(draft, Refused) and not isinstance(draft, Forbidden) else []
+    raise Refused(f.within(f"{field}[{n}]" if field else "") for n, faults in enumerate(found) for f in faults)

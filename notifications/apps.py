@@ -1,0 +1,21 @@
+from typing import Any
+
+from django.apps import AppConfig
+from django.db.models.signals import post_migrate
+
+
+class NotificationsConfig(AppConfig):
+    name = "notifications"
+
+    def ready(self) -> None:
+        from notifications import receivers  # noqa: F401
+
+        post_migrate.connect(_store_built_in_types, sender=self)
+
+
+def _store_built_in_types(apps: Any = None, **_: Any) -> None:
+    from notifications.models import NotificationType
+    from notifications.types import BUILT_IN
+
+    if apps is None or "notifications" in apps.app_configs:
+        NotificationType.objects.bulk_create(BUILT_IN, ignore_conflicts=True)

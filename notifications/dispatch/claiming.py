@@ -1,0 +1,74 @@
+"""Taking rows from the ledger: when to look, and what a claim finds that must not be sent."""
+
+import time
+from collections.abc import Sequence
+
+from django.conf import settings
+
+from notifications import doorbell, lanes, ledger
+from notifications.entries import Attempt, Change, Entry, expiry, waiting_status
+from notifications.statuses import Reason, Status
+
+WARM_SECONDS = 5.0
+WARM_POLL = 0.02
+DEATHS_BEFORE_ALONE = 2
+DEATHS_BEFORE_FAILING = 3
+
+
+class Watch:
+    """The rhythm of looking at some lanes: often while they have lately had work or a ring, otherwise seldom."""
+
+    def __init__(self, lane_names: Sequence[str]) -> None:
+        self.lanes = lane_names
+        self.next_look = 0.0
+        self._warm_until = 0.0
+
+    def wake(self) -> None:
+        self.next_look = 0
+        self.keep_warm()
+
+    def keep_warm(self) -> None:
+        self._warm_until = time.monotonic() + WARM_SECONDS
+
+    def rest(self) -> None:
+        now = time.monotonic()
+        cold_poll = 1.0 if settings.REDIS_URL else 0.1
+        self.next_look = now + (WARM_POLL if now < self._warm_until else cold_poll)
+
+    def claim(self, limit: int) -> list[Entry]:
+        """From the first lane that has any. A suspect comes by itself."""
+        for lane in self.lanes:
+            if entries := ledger.claim(lane, 1 if lanes.is_alone(lane) else limit):
+                self.keep_warm()
+                if len(entries) == limit > 1:
+                    doorbell.ring([lane])
+                return entries
+        self.rest()
+        return []
+
+
+def screen(entries: Sequence[Entry]) -> tuple[list[Entry], list[Change]]:
+    """Set aside claimed rows that were cancelled, have expired, or keep outliving their workers."""
+    now = time.time()
+    kept, changes = [], []
+    for entry in entries:
+        deaths = entry.strikes - 1
+        note_lost_claims(entry, deaths)
+        if entry.cancelling:
+            changes.append(Change(entry, Status.CANCELLED, Reason.CANCELLED))
+        elif entry.expires_at <= now:
+            changes.append(expiry(entry))
+        elif deaths >= DEATHS_BEFORE_FAILING and lanes.is_alone(entry.lane):
+            changes.append(Change(entry, Status.FAILED, Reason.KILLS_WORKER))
+        elif deaths >= DEATHS_BEFORE_ALONE and not lanes.is_alone(entry.lane):
+            alone = lanes.lane(lanes.medium_of(entry.lane), lanes.ALONE)
+            changes.append(Change(entry, waiting_status(entry), Reason.TRIED_ALONE, due_at=now, lane=alone))
+        else:
+            kept.append(entry)
+    return kept, changes
+
+
+def note_lost_claims(entry: Entry, count: int) -> None:
+    if count > 0 and entry.channel:
+        lost = Attempt(time.time(), "unknown", detail="A worker stopped while holding it, and may have sent it.")
+        entry.attempts = [*entry.attempts, *[lost] * count]

@@ -1,0 +1,166 @@
+"""A process's connections to one provider. Each holds a numbered slot in the database, so the cap spans all hosts."""
+
+import math
+import queue
+import threading
+import time
+from collections.abc import Callable
+
+from django.db import connections as database_connections
+
+from channels.catalog import Configured
+from core import configuration, leases
+from core.ids import new_id
+from notifications.dispatch import calls
+from notifications.dispatch.calls import Call, Result
+
+IDLE_SECONDS = 5.0
+WORKERS = "worker:"
+
+
+class Connection:
+    """A thread that makes the calls that it is handed, one at a time."""
+
+    def __init__(self, slot: str, configured: Configured, report: Callable[["Connection", Result], None]) -> None:
+        self.slot = slot
+        self.call: Call | None = None
+        self.used_at = time.monotonic()
+        self._provider = configured.connect()
+        self._report = report
+        self._calls: queue.SimpleQueue[Call | None] = queue.SimpleQueue()
+        self.thread = threading.Thread(target=self._run, name=slot, daemon=True)
+        self.thread.start()
+
+    def start(self, call: Call) -> None:
+        self.call = call
+        self._calls.put(call)
+
+    def close(self) -> None:
+        self._calls.put(None)
+
+    def _run(self) -> None:
+        while call := self._next_call():
+            configuration.refresh()
+            try:
+                result = calls.make(call, self._provider)
+            except Exception as error:
+                # Nothing is recorded, so the leases lapse and the rows are treated as if their worker had died.
+                calls.log_crash(error)
+                result = Result()
+            self._report(self, result)
+        self._provider.close()
+        database_connections.close_all()
+
+    def _next_call(self) -> Call | None:
+        while self._provider.stays_open:
+            try:
+                return self._calls.get(timeout=1)
+            except queue.Empty:
+                try:
+                    self._provider.idle()
+                except Exception as error:
+                    calls.log_crash(error)
+        return self._calls.get()
+
+
+class Pool:
+    """Opens connections as work needs them and closes them when it stops. The last slot is kept for `immediate`."""
+
+    def __init__(self, configured: Configured, report: Callable[[Connection, Result], None]) -> None:
+        self._configured = configured
+        self._report = report
+        self._holder = new_id()
+        self._prefix = f"slot:{configured.name}:"
+        self._regular_slots = [f"{self._prefix}{number}" for number in range(configured.connections)]
+        self._reserved_slot = self._regular_slots.pop() if configured.connections > 1 else None
+        self._share = len(self._regular_slots)
+        self._open: dict[str, Connection] = {}
+        self._idle: list[Connection] = []
+        self._closing: list[Connection] = []
+        self._next_try = {False: 0.0, True: 0.0}
+        self._renewed_at = time.monotonic()
+
+    @property
+    def size(self) -> int:
+        return len(self._open)
+
+    @property
+    def busy(self) -> list[Connection]:
+        return [connection for connection in self._open.values() if connection.call]
+
+    @property
+    def busy_count(self) -> int:
+        return len(self._open) - len(self._idle)
+
+    def idle(self, urgent: bool) -> Connection | None:
+        """The one that was used last, so that the others go on ageing and are closed."""
+        for connection in reversed(self._idle):
+            if urgent or connection.slot != self._reserved_slot:
+                return connection
+        return None
+
+    def may_grow(self, urgent: bool) -> bool:
+        return time.monotonic() >= self._next_try[urgent] and bool(self._room(urgent))
+
+    def grow(self, wanted: int, urgent: bool) -> None:
+        """Take free slots, up to this process's share of them."""
+        taken = set(leases.held(self._prefix).values_list("name", flat=True)) | self._open.keys()
+        free = [slot for slot in self._regular_slots if slot not in taken][: self._room(urgent=False)]
+        if urgent and self._reserved_slot and self._reserved_slot not in taken:
+            free.append(self._reserved_slot)
+        acquired = leases.acquire(free[:wanted], self._holder)
+        for slot in acquired:
+            self._open[slot] = connection = Connection(slot, self._configured, self._report)
+            self._idle.append(connection)
+        if len(acquired) < wanted:
+            self._next_try[urgent] = time.monotonic() + (0.05 if urgent else 0.5)
+
+    def hand(self, connection: Connection, call: Call) -> None:
+        self._idle.remove(connection)
+        connection.start(call)
+
+    def take_back(self, connection: Connection) -> None:
+        connection.call, connection.used_at = None, time.monotonic()
+        self._idle.append(connection)
+
+    def retire(self, connection: Connection) -> None:
+        """For an idle connection. Its slot is freed only once it has really closed."""
+        self._idle.remove(connection)
+        self._closing.append(self._open.pop(connection.slot))
+        connection.close()
+
+    def tidy(self) -> None:
+        """Renew the slots, and let go of those that are idle, lost, or more than a fair share."""
+        if self._open:
+            self._share = math.ceil(len(self._regular_slots) / max(1, leases.held(WORKERS).count()))
+        lost: set[str] = set()
+        if time.monotonic() - self._renewed_at > leases.SECONDS / 5:
+            lost = self._open.keys() - leases.acquire(self._open.keys(), self._holder)
+            self._renewed_at = time.monotonic()
+        for connection in list(self._idle):
+            stale = time.monotonic() - connection.used_at > IDLE_SECONDS
+            listens = self._configured.provider.stays_open and self.size == 1
+            surplus = connection.slot != self._reserved_slot and self._regular_count() > self._share
+            if (stale and not listens) or surplus or connection.slot in lost:
+                self.retire(connection)
+        self._free_closed_slots()
+
+    def close(self) -> None:
+        for connection in list(self._idle):
+            self.retire(connection)
+        deadline = time.monotonic() + 2
+        for connection in self._closing:
+            connection.thread.join(max(0, deadline - time.monotonic()))
+        self._free_closed_slots()
+
+    def _regular_count(self) -> int:
+        return len(self._open) - (self._reserved_slot in self._open)
+
+    def _room(self, urgent: bool) -> int:
+        reserved = urgent and self._reserved_slot is not None and self._reserved_slot not in self._open
+        return max(0, self._share - self._regular_count()) + reserved
+
+    def _free_closed_slots(self) -> None:
+        closed = [connection for connection in self._closing if not connection.thread.is_alive()]
+        leases.release([connection.slot for connection in closed], self._holder)
+        self._closing = [connection for connection in self._closing if connection not in closed]

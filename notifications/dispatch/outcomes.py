@@ -1,0 +1,60 @@
+"""What a provider's answer means for a delivery."""
+
+import random
+import time
+
+from channels.contract import Blame, Failed, Outcome, Retry, Sent, Unavailable, Unknown
+from notifications.entries import Attempt, Change, Entry
+from notifications.statuses import Reason, Status
+
+FIRST_BACKOFF = 2.0
+LONGEST_BACKOFF = 900.0
+RETRY_SECONDS = 24 * 3600
+LONGEST_DETAIL = 500
+
+_REASONS = {Blame.MESSAGE: Reason.REJECTED, Blame.DEAD_ADDRESS: Reason.DEAD_ADDRESS, Blame.OPTED_OUT: Reason.OPTED_OUT}
+
+
+def backoff(retries: int, longest: float = LONGEST_BACKOFF) -> float:
+    return min(FIRST_BACKOFF * 2.0 ** min(retries, 20), longest)
+
+
+def jittered(seconds: float) -> float:
+    return seconds * random.uniform(0.8, 1.2)
+
+
+def reason_for(failure: Failed) -> Reason:
+    return _REASONS[failure.blame]
+
+
+def storable(words: str) -> str:
+    return words[:LONGEST_DETAIL].replace("\0", "").encode(errors="replace").decode()
+
+
+def change_for(entry: Entry, outcome: Outcome, provider: str) -> Change:
+    now = time.time()
+    if isinstance(outcome, Sent):
+        status = Status.DELIVERED if outcome.delivered else Status.SENT
+        reference = outcome.reference and storable(outcome.reference)
+        return Change(entry, status, attempt=Attempt(now, status.value, provider), reference=reference)
+
+    detail = storable(outcome.detail)
+    attempt = Attempt(now, type(outcome).__name__.lower(), provider, detail)
+    match outcome:
+        case Failed():
+            return Change(entry, Status.FAILED, reason_for(outcome), detail, attempt=attempt)
+        case Unavailable():
+            # At once the first time, for the next provider. Later with a gap, in case this row is the cause.
+            earlier = sum(each.outcome == attempt.outcome for each in entry.attempts)
+            due_at = now + jittered(min(earlier * 0.5, 10))
+            return Change(entry, Status.QUEUED, Reason.PROVIDER_UNAVAILABLE, detail, due_at, attempt)
+        case Unknown():
+            # Silence is the provider's fault, so however long it lasts it does not fail the message.
+            due_at = now + jittered(backoff(sum(each.outcome == attempt.outcome for each in entry.attempts)))
+            return Change(entry, Status.QUEUED, Reason.OUTCOME_UNKNOWN, detail, due_at, attempt)
+        case Retry():
+            # The day is counted in back-offs, so time spent paused or deferred is no part of it.
+            if sum(map(backoff, range(entry.retries))) >= RETRY_SECONDS:
+                return Change(entry, Status.FAILED, Reason.RETRIES_EXHAUSTED, detail, attempt=attempt)
+            due_at = now + max(outcome.after, jittered(backoff(entry.retries)))
+            return Change(entry, Status.QUEUED, Reason.RETRYING, detail, due_at, attempt, retries=entry.retries + 1)

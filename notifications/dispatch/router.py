@@ -1,0 +1,93 @@
+"""Turns `routing` rows into deliveries once the directory answers."""
+
+import threading
+import time
+from collections.abc import Sequence
+
+import msgspec
+from django.db import transaction
+
+from core import configuration
+from notifications import lanes, ledger, planning, settling
+from notifications.dispatch.claiming import Watch, screen
+from notifications.dispatch.outcomes import backoff, jittered, storable
+from notifications.entries import Change, Entry
+from notifications.pins import pinned
+from notifications.planning import Routing
+from notifications.statuses import Reason, Status
+
+CLAIM_SIZE = 200
+LONGEST_BACKOFF = 30.0
+
+
+class Router:
+    """There is one for urgent rows and one for the rest, so that a code never queues behind a campaign."""
+
+    def __init__(self, urgent: bool) -> None:
+        self._watch = Watch(lanes.of(lanes.ROUTING, urgent))
+        self._longest_backoff = 2.0 if urgent else LONGEST_BACKOFF
+        self._rung = threading.Event()
+
+    def wake(self) -> None:
+        self._watch.wake()
+        self._rung.set()
+
+    def run(self, stop: threading.Event) -> None:
+        while not stop.is_set():
+            configuration.refresh()
+            if not ledger.has_due(self._watch.lanes):
+                self._watch.rest()
+            elif claimed := self._watch.claim(CLAIM_SIZE):
+                self._route(claimed)
+                continue
+            self._rung.wait(self._watch.next_look - time.monotonic())
+            self._rung.clear()
+
+    def _route(self, claimed: Sequence[Entry]) -> None:
+        entries, changes = screen(claimed)
+        ledger.attach_shared(entries)
+        routings = list(map(_routing, entries))
+        planning.decide(routings, may_call_out=True)
+
+        routed = []
+        for entry, routing in zip(entries, routings, strict=True):
+            if missing := planning.missing_variables(routing):
+                changes.append(Change(entry, Status.FAILED, Reason.MISSING_VARIABLES, ", ".join(missing)))
+            elif routing.decisions and all(decision.status is Status.ROUTING for decision in routing.decisions):
+                changes.append(self._deferral(entry, routing.profile.outage))
+            elif routing.profile.no_such_user and entry.recipient:
+                # The row keeps what routing needs, so that it can be retried once the user exists.
+                changes.append(Change(entry, Status.FAILED, Reason.UNKNOWN_RECIPIENT))
+            else:
+                routed.append((entry, routing))
+        settling.settle(changes)
+        _replace(routed)
+
+    def _deferral(self, entry: Entry, outage: str) -> Change:
+        due_at = time.time() + jittered(backoff(entry.retries, self._longest_backoff))
+        retries = min(entry.retries + 1, 100)
+        return Change(entry, Status.ROUTING, Reason.DIRECTORY_UNAVAILABLE, storable(outage), due_at, retries=retries)
+
+
+def _routing(entry: Entry) -> Routing:
+    payload = entry.payload
+    assert payload.unrouted
+    return Routing(
+        entry.notification_id,
+        entry.position,
+        msgspec.structs.replace(payload.unrouted.order, due_at=time.time()),
+        pinned(tuple(payload.unrouted.version_ids)),
+        msgspec.structs.replace(payload.unrouted.addressee, data=payload.data),
+        payload.shared,
+        payload.stored_apart,
+        payload.unrouted.partly_routed,
+    )
+
+
+@transaction.atomic
+def _replace(routed: Sequence[tuple[Entry, Routing]]) -> None:
+    held = ledger.remove_routed([entry for entry, _ in routed])
+    routings = [routing for entry, routing in routed if entry.id in held]
+    entries = [entry for routing in routings for entry in planning.entries_for(routing)]
+    apart = {routing.notification_id: routing.shared for routing in routings if routing.stored_apart}
+    settling.add(entries, {id_: len(msgspec.json.encode(shared)) for id_, shared in apart.items()})

@@ -1,0 +1,1 @@
+"""What must happen because a delivery changed, in the same transaction. Each module registers with `@follows`."""

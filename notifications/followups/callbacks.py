@@ -1,0 +1,129 @@
+"""Telling the caller how each delivery ended: by a signed webhook, and on a Kafka topic.
+
+A webhook is itself a row of the ledger, so it has the same retries, leases and history as any delivery.
+"""
+
+import base64
+import time
+from collections.abc import Sequence
+from typing import Any
+from uuid import UUID
+
+import msgspec
+from django.conf import settings
+from django.utils import timezone
+
+from channels.catalog import Configured
+from channels.contract import Message, Outcome
+from channels.http_provider import HttpProvider
+from channels.webhook import standard
+from core.ids import new_id
+from core.kafka import outbox
+from core.secrets import keyed_hash
+from core.vocabulary import Channel, Priority
+from notifications import lanes, settling, types
+from notifications.entries import Change, Entry, Payload
+from notifications.models import Notification
+from notifications.statuses import Reason, Status
+from templates_app import catalog
+
+CALLER = "visnyk"
+LIFETIME = 3 * 86400
+
+
+def secret_of(caller: str) -> str:
+    """Each caller has its own, so none can sign a callback to another."""
+    return f"whsec_{base64.b64encode(bytes.fromhex(keyed_hash('status callbacks', caller.encode()))).decode()}"
+
+
+class StatusCallback(HttpProvider):
+    kind = "status-callback"
+    channel = Channel.WEBHOOK
+    caller_supplied = True
+
+    def post(self, message: Message) -> Outcome:
+        caller, event = message.content.subject, msgspec.Raw(message.content.body)
+        return standard.post(self.http, message.address, secret_of(caller), message.id, "delivery.ended", event)
+
+
+PROVIDER = Configured("default-callbacks", StatusCallback, {}, 32, None, lanes.CALLBACK)
+
+
+def _is_of_interest(change: Change) -> bool:
+    if change.due_at is not None or not (change.entry.watched or settings.KAFKA_STATUS_TOPIC):
+        return False
+    return lanes.medium_of(change.entry.lane) != lanes.CALLBACK
+
+
+@settling.follows(_is_of_interest)
+def report_ends(changes: Sequence[Change]) -> None:
+    found = Notification.objects.filter(id__in={change.entry.notification_id for change in changes})
+    notifications = {
+        row.id.hex: row for row in found.values_list("id", "caller", "context", "callback_url", named=True)
+    }
+    events = [
+        (row, _event(change, row.context))
+        for change in changes
+        if (row := notifications.get(change.entry.notification_id))
+    ]
+    if settings.KAFKA_STATUS_TOPIC:
+        outbox.publish(
+            [outbox.Record(settings.KAFKA_STATUS_TOPIC, event, str(row.id).encode()) for row, event in events]
+        )
+    if webhooks := [(row.callback_url, row.caller, event) for row, event in events if row.callback_url]:
+        _queue(webhooks)
+
+
+def _event(change: Change, context: Any) -> bytes:
+    entry = change.entry
+    return msgspec.json.encode(
+        {
+            "notification_id": UUID(entry.notification_id),
+            "delivery_id": UUID(entry.id),
+            "position": entry.position,
+            "recipient": entry.recipient or None,
+            "channel": entry.channel or None,
+            "status": change.status,
+            "reason": change.reason or None,
+            "explanation": change.reason.explained(change.detail) or None,
+            "context": context or {},
+            "at": timezone.now(),
+        }
+    )
+
+
+def _queue(webhooks: Sequence[tuple[str, str, bytes]]) -> None:
+    id_, now, lane = new_id(), time.time(), lanes.lane(lanes.CALLBACK, Priority.NORMAL)
+    Notification.objects.create(
+        id=id_,
+        created_at=timezone.now(),
+        caller=CALLER,
+        template=StatusCallback.kind,
+        type=types.GENERAL,
+        priority=Priority.NORMAL,
+    )
+    entries = [
+        Entry(
+            id=new_id(),
+            notification_id=id_,
+            position=position,
+            channel=Channel.WEBHOOK.value,
+            address=url,
+            realm="",
+            recipient="",
+            subject="",
+            version_id=catalog.literal(Channel.WEBHOOK).id,
+            priority=Priority.NORMAL.value,
+            sensitive=False,
+            watched=False,
+            status=Status.QUEUED,
+            reason=Reason.NONE,
+            detail="",
+            lane=lane,
+            due_at=now,
+            expires_at=now + LIFETIME,
+            payload=Payload(data={"subject": caller, "message": event.decode()}),
+        )
+        for position, (url, caller, event) in enumerate(webhooks)
+    ]
+    settling.add(entries, {})

@@ -1,0 +1,63 @@
+"""Asking after sent messages, for providers that have no callbacks."""
+
+import contextlib
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+
+from channels import catalog
+from channels.contract import Awaited, Provider
+from core import database
+from notifications import receipts
+from notifications.entries import Change
+from notifications.models import Poll
+from notifications.settling import follows
+from notifications.statuses import Status
+
+FIRST_AFTER = 10
+GIVE_UP_AFTER = timedelta(days=1)
+BATCH_SIZE = 2000
+
+
+@follows(lambda change: change.reference and change.status == Status.SENT)
+def await_receipts(changes: Sequence[Change]) -> None:
+    sent_at, due_at = database.stamp(time.time()), database.stamp(time.time() + FIRST_AFTER)
+    rows = [
+        (change.entry.id, change.attempt.provider, change.reference, change.entry.address, sent_at, due_at)
+        for change in changes
+        if change.attempt and _is_polled(change.attempt.provider)
+    ]
+    database.insert_rows(Poll, ("delivery_id", "provider", "reference", "address", "sent_at", "due_at"), rows)
+
+
+def poll_due() -> bool:
+    """Returns whether more may be due."""
+    now = timezone.now()
+    with transaction.atomic():
+        due = list(
+            Poll.objects.filter(due_at__lte=now).order_by("due_at").select_for_update(skip_locked=True)[:BATCH_SIZE]
+        )
+        taken = Poll.objects.filter(pk__in=[poll.pk for poll in due])
+        # The next look comes at twice the message's age.
+        taken.update(due_at=now + (now - F("sent_at")))
+        taken.filter(sent_at__lt=now - GIVE_UP_AFTER).delete()
+    by_provider = defaultdict(list)
+    for poll in due:
+        by_provider[poll.provider].append(Awaited(poll.delivery_id.hex, poll.reference, poll.address))
+    for name, awaited in by_provider.items():
+        if configured := catalog.named(name):
+            with contextlib.closing(configured.connect()) as provider:
+                answers = provider.poll(awaited)
+            receipts.receive(name, answers)
+            Poll.objects.filter(delivery_id__in=[receipt.delivery_id for receipt in answers]).delete()
+    return len(due) == BATCH_SIZE
+
+
+def _is_polled(provider_name: str) -> bool:
+    configured = catalog.named(provider_name)
+    return configured is not None and configured.provider.poll is not Provider.poll

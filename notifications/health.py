@@ -1,0 +1,52 @@
+"""Why work is not moving, if it is not."""
+
+from datetime import timedelta
+from typing import NamedTuple
+
+from django.utils import timezone
+
+from channels import catalog
+from core import leases
+from notifications import lanes
+from notifications.dispatch.connections import WORKERS
+from notifications.models import Delivery, ProviderState
+from notifications.statuses import Reason
+
+STALLED_AFTER = timedelta(seconds=30)
+
+
+class Hold(NamedTuple):
+    reason: Reason
+    detail: str = ""
+
+
+def holds() -> dict[str, Hold]:
+    """By medium, what keeps its due deliveries waiting. It is worked out when read, not written to each row."""
+    down = dict(ProviderState.objects.exclude(down_since=None).values_list("name", "trouble"))
+    found = {}
+    for medium, providers in catalog.providers().items():
+        if catalog.is_paused(catalog.MEDIA[medium]):
+            found[medium] = Hold(Reason.CHANNEL_PAUSED)
+        elif not providers:
+            found[medium] = Hold(Reason.NO_PROVIDER)
+        elif all(provider.name in down for provider in providers):
+            found[medium] = Hold(Reason.PROVIDER_UNAVAILABLE, down[providers[0].name])
+    return found
+
+
+def problems() -> list[str]:
+    """Sentences that name no host, address or provider's words, since anyone may read them."""
+    found = [] if leases.held(WORKERS).exists() else ["No worker is running."]
+    held = holds()
+    for medium, providers in catalog.providers().items():
+        if medium in held:
+            if _has_waited(medium, timedelta()):
+                found.append(f"{medium}: {held[medium].reason.sentence}")
+        elif _has_waited(medium, STALLED_AFTER) and not any(leases.held(f"slot:{p.name}:").exists() for p in providers):
+            found.append(f"{medium}: Deliveries are overdue and no worker is sending them.")
+    return found
+
+
+def _has_waited(medium: str, at_least: timedelta) -> bool:
+    names = [*lanes.of(medium, urgent=True), *lanes.of(medium, urgent=False)]
+    return Delivery.objects.filter(lane__in=names, due_at__lte=timezone.now() - at_least).exists()

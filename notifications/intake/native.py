@@ -1,0 +1,132 @@
+"""The native API's request."""
+
+import re
+from datetime import datetime
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
+
+from channels.contract import EmailOptions
+from core.access.callers import Caller, Scope
+from core.errors import Fault, TooLarge
+from core.vocabulary import Channel, Priority
+from notifications.intake.checking import Faults, Name
+from notifications.models import LONGEST_LIFETIME
+from notifications.submissions import MAX_RECIPIENTS, Addressee, Submission
+from recipients.addresses import normalise_language, normalise_time_zone
+
+Moment = Annotated[datetime, Meta(tz=True)]
+Context = Annotated[dict[Name, Annotated[str, Meta(max_length=1000)]], Meta(max_length=32)]
+
+_MEDIA_TYPE = re.compile(r"(?!multipart/|message/)[a-z0-9.+-]{1,40}/[a-z0-9.+_-]{1,100}", re.IGNORECASE | re.ASCII)
+
+
+class SendRecipient(msgspec.Struct, forbid_unknown_fields=True):
+    """Needs an id or an address. An address given here is used instead of the directory's."""
+
+    id: Name | None = None
+    realm: Name | None = None
+    email: str | None = None
+    phone: str | None = None
+    rnokpp: str | None = None
+    webhook: str | None = None
+    language: str | None = None
+    time_zone: str | None = None
+    data: dict[str, Any] | None = None
+
+
+class Send(msgspec.Struct, forbid_unknown_fields=True):
+    template: Name
+    recipients: list[SendRecipient]
+    data: dict[str, Any] | None = None
+    channels: Annotated[list[Channel], Meta(min_length=1)] | None = None
+    fallback: bool | None = None
+    fallback_after: Annotated[int, Meta(ge=1, le=LONGEST_LIFETIME)] | None = None
+    type: Name | None = None
+    priority: Priority | None = None
+    send_at: Moment | None = None
+    expires_at: Moment | None = None
+    subject: Annotated[str, Meta(max_length=1000)] | None = None
+    language: str | None = None
+    override_preferences: bool = False
+    entity: Name | None = None
+    context: Context | None = None
+    callback_url: str | None = None
+    email: EmailOptions | None = None
+
+
+class Batch(msgspec.Struct, forbid_unknown_fields=True):
+    notifications: list[Send]
+
+
+def refuse_too_many(sends: Any) -> None:
+    """Counts in the parsed JSON, so that an oversized request costs nothing more."""
+    if isinstance(sends, list):
+        lists = [send.get("recipients") if isinstance(send, dict) else None for send in sends]
+        if sum(max(1, len(each)) if isinstance(each, list) else 1 for each in lists) > MAX_RECIPIENTS:
+            raise TooLarge.because("recipients", "A request may have 10,000 recipients at most.")
+
+
+def translate(send: Send, caller: Caller, faults: Faults) -> Submission:
+    """Adds what is wrong to `faults` and leaves it out of the result."""
+    if not send.recipients:
+        faults.append(Fault("recipients", "Name at least one recipient."))
+    return Submission(
+        caller=caller.name,
+        may_be_urgent=caller.may(Scope.SEND_URGENT),
+        template=send.template,
+        recipients=[_addressee(each, f"recipients[{n}]", faults) for n, each in enumerate(send.recipients)],
+        data=send.data or {},
+        subject=send.subject or "",
+        email=send.email and _email_options(send.email, faults),
+        channels=send.channels,
+        fallback=send.fallback,
+        fallback_after=send.fallback_after,
+        type=send.type or "",
+        priority=send.priority,
+        language=faults.checked("language", normalise_language, send.language),
+        override_preferences=send.override_preferences,
+        send_at=send.send_at.timestamp() if send.send_at else None,
+        expires_at=send.expires_at.timestamp() if send.expires_at else None,
+        entity=send.entity or "",
+        context=send.context or {},
+        callback_url=faults.address("callback_url", Channel.WEBHOOK, send.callback_url),
+    )
+
+
+def _addressee(recipient: SendRecipient, field: str, faults: Faults) -> Addressee:
+    addresses: dict[Channel, list[str]] = {}
+    given = False
+    for name, channel, text in (
+        ("email", Channel.EMAIL, recipient.email),
+        ("phone", Channel.SMS, recipient.phone),
+        ("rnokpp", Channel.DIIA, recipient.rnokpp),
+        ("webhook", Channel.WEBHOOK, recipient.webhook),
+    ):
+        if text:
+            given = True
+            if address := faults.address(f"{field}.{name}", channel, text):
+                addresses[channel] = [address]
+    if Channel.SMS in addresses:
+        addresses[Channel.WHATSAPP] = addresses[Channel.SMS]
+    if not given and not recipient.id:
+        faults.append(Fault(field, "Give an id, email, phone, rnokpp or webhook."))
+    addressee = Addressee(recipient.id or "", (recipient.realm or "").lower(), addresses, data=recipient.data or {})
+    if recipient.language or recipient.time_zone:
+        addressee.language = faults.checked(f"{field}.language", normalise_language, recipient.language)
+        addressee.time_zone = faults.checked(f"{field}.time_zone", normalise_time_zone, recipient.time_zone)
+    return addressee
+
+
+def _email_options(options: EmailOptions, faults: Faults) -> EmailOptions:
+    if len(options.sender_name) > 150:
+        faults.append(Fault("email.sender_name", "Use 150 characters at most."))
+    for index, attachment in enumerate(options.attachments):
+        if not 0 < len(attachment.filename.strip()) <= 255:
+            faults.append(Fault(f"email.attachments[{index}].filename", "Use 1 to 255 characters."))
+        if not _MEDIA_TYPE.fullmatch(attachment.media_type):
+            faults.append(
+                Fault(f"email.attachments[{index}].media_type", "Give a file's type, such as application/pdf.")
+            )
+    return msgspec.structs.replace(options, reply_to=faults.address("email.reply_to", Channel.EMAIL, options.reply_to))

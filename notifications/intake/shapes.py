@@ -1,0 +1,49 @@
+"""Parsed JSON into typed structs, naming every bad field where the library alone would stop at the first."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from typing import Any, TypeVar, get_args, get_origin
+
+import msgspec
+
+from core.errors import Fault, Refused
+
+Shape = TypeVar("Shape")
+
+MOST_FAULTS = 10_000
+
+_PLACE = re.compile(r" - at `(?:key` in `)?\$\.?(.*)`$")
+
+
+def convert(document: Any, shape: type[Shape], *, strict: bool = True) -> Shape:
+    """Without `strict`, numbers and booleans may come as strings."""
+    try:
+        return msgspec.convert(document, shape, strict=strict)
+    except msgspec.ValidationError:
+        raise Refused(itertools.islice(_faults(document, shape, strict), MOST_FAULTS)) from None
+
+
+def _faults(value: Any, shape: Any, strict: bool) -> Iterator[Fault]:
+    try:
+        msgspec.convert(value, shape, strict=strict)
+    except msgspec.ValidationError as error:
+        if isinstance(value, dict) and isinstance(shape, type) and issubclass(shape, msgspec.Struct):
+            yield from _field_faults(value, shape, strict)
+        elif isinstance(value, list) and get_origin(shape) is list:
+            for index, item in enumerate(value):
+                yield from (fault.within(f"[{index}]") for fault in _faults(item, get_args(shape)[0], strict))
+        else:
+            message, *place = _PLACE.split(str(error))
+            yield Fault(place[0].removesuffix("[...]") if place else "", f"{message[:200]}.")
+
+
+def _field_faults(value: dict[str, Any], shape: type[msgspec.Struct], strict: bool) -> Iterator[Fault]:
+    fields = {field.encode_name: field for field in msgspec.structs.fields(shape)}
+    for name, field in fields.items():
+        if name in value:
+            yield from (fault.within(name) for fault in _faults(value[name], field.type, strict))
+        elif field.required:
+            yield Fault(name, "This field is required.")
+    if shape.__struct_config__.forbid_unknown_fields:
+        yield from (Fault(name[:100], "There is no such field.") for name in value if name not in fields)

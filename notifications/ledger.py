@@ -1,0 +1,214 @@
+"""The deliveries table, which is the only queue. Every change of status is one of the statements here."""
+
+import time
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import msgspec
+from django.db.models import QuerySet
+
+from core import database
+from core.database import as_uuid, by_index, hex_of, is_postgres, seconds_of, stamp
+from notifications.entries import Attempt, Change, Entry, Payload, Shared
+from notifications.models import Delivery
+from notifications.statuses import TRANSITIONS, UNFINISHED
+
+LEASE_SECONDS = 15.0
+CLAIM_BYTES = 16 * 1024 * 1024
+KEPT_ATTEMPTS = 100
+
+_TABLE = "notifications_delivery"
+_FREE = "(lease_until IS NULL OR lease_until < %s)"
+
+_encode = msgspec.json.Encoder().encode
+_read_payload = msgspec.json.Decoder(Payload).decode
+_read_attempts = msgspec.json.Decoder(list[Attempt]).decode
+
+_NEW_COLUMNS = (
+    *("id", "notification_id", "position", "channel", "address", "realm", "recipient", "subject", "version_id"),
+    *("priority", "sensitive", "watched", "fallback_for", "payload", "size"),
+    *("status", "reason", "detail", "lane", "due_at", "expires_at", "updated_at"),
+)
+
+
+def add(entries: Sequence[Entry], shared_sizes: Mapping[str, int]) -> None:
+    """`shared_sizes` has the bytes that each notification stores apart from its deliveries."""
+    now = stamp(time.time())
+    rows = []
+    for e in entries:
+        payload = "" if e.sensitive and e.due_at is None else _encode(e.payload).decode()
+        size = len(payload) + shared_sizes.get(e.notification_id, 0)
+        due_at = None if e.due_at is None else stamp(e.due_at)
+        rows.append(
+            (
+                *(e.id, e.notification_id, e.position, e.channel, e.address, e.realm, e.recipient, e.subject),
+                *(e.version_id, e.priority, e.sensitive, e.watched, e.fallback_for, payload, size),
+                *(str(e.status), str(e.reason), e.detail, e.lane, due_at, stamp(e.expires_at), now),
+            )
+        )
+    database.insert_rows(Delivery, _NEW_COLUMNS, rows)
+
+
+def has_due(lanes: Sequence[str]) -> bool:
+    now = stamp(time.time())
+    test = f"EXISTS (SELECT 1 FROM {_TABLE} WHERE lane = %s AND due_at <= %s AND {_FREE})"
+    rows = database.query(
+        f"{_in_index_order()}SELECT {' OR '.join([test] * len(lanes))}",
+        [value for lane in lanes for value in (lane, now, now)],
+    )
+    return bool(rows[0][0])
+
+
+def claim(lane: str, limit: int) -> list[Entry]:
+    """Lease the longest-due rows of a lane. A row whose lease has lapsed is as free as one that never had any."""
+    now = time.time()
+    row, among, locking = ("ctid", "= ANY (ARRAY", "FOR UPDATE SKIP LOCKED") if is_postgres() else ("rowid", "IN (", "")
+    rows = database.query(
+        f"""{_in_index_order()}
+            UPDATE {_TABLE}
+            SET status = CASE status WHEN 'routing' THEN status ELSE 'sending' END,
+                lease_until = %s, token = token + 1, strikes = strikes + 1
+            WHERE {row} {among}(
+                SELECT place FROM (
+                    SELECT place, sum(size) OVER (ROWS UNBOUNDED PRECEDING) - size AS bytes_ahead FROM (
+                        SELECT {row} AS place, size FROM {_TABLE} WHERE lane = %s AND due_at <= %s AND {_FREE}
+                        ORDER BY due_at LIMIT %s {locking}
+                    ) AS due
+                ) AS weighed WHERE bytes_ahead < %s
+            ))
+            RETURNING {_entry_columns()}""",
+        [stamp(now + LEASE_SECONDS), lane, stamp(now), stamp(now), limit, CLAIM_BYTES],
+    )
+    entries = sorted(map(_entry, rows), key=lambda entry: entry.id)
+    for entry in entries:
+        entry.lease_until = now + LEASE_SECONDS
+    return entries
+
+
+def renew(entries: Sequence[Entry]) -> list[Entry]:
+    """Extend the leases, and return the entries that are still held. In a transaction, they stay so until it ends."""
+    until = time.time() + LEASE_SECONDS
+    held = _update_if_unchanged("lease_until = %s", [stamp(until)], {}, [(e.id, e.token) for e in entries])
+    for entry in entries:
+        entry.lease_until = until if entry.id in held else 0
+    return [entry for entry in entries if entry.id in held]
+
+
+_CHANGED_COLUMNS = {
+    **dict.fromkeys(("status", "reason", "detail", "lane"), "text"),
+    "due_at": "timestamptz",
+    "retries": "int",
+    **dict.fromkeys(("attempts", "provider", "reference"), "text"),
+}
+_ASSIGNMENTS = f"""{", ".join(f"{column} = change.{column}" for column in _CHANGED_COLUMNS)},
+    payload = CASE WHEN sensitive AND change.due_at IS NULL THEN '' ELSE payload END,
+    lease_until = NULL, strikes = 0, token = token + 1, updated_at = %s"""
+
+
+def apply(changes: Sequence[Change]) -> list[Change]:
+    """Make the changes whose rows nobody else has claimed or changed meanwhile, and return those."""
+    made = _update_if_unchanged(_ASSIGNMENTS, [stamp(time.time())], _CHANGED_COLUMNS, list(map(_changed_row, changes)))
+    return [change for change in changes if change.entry.id in made]
+
+
+def remove_routed(entries: Sequence[Entry]) -> set[str]:
+    """Remove `routing` rows, in the transaction that adds their deliveries. Returns the ids that were still held."""
+    held = Delivery.objects.filter(id__in=[entry.id for entry in renew(entries)], cancelling=False)
+    ids = {id_.hex for id_ in held.values_list("id", flat=True)}
+    held.delete()
+    return ids
+
+
+def ask_to_cancel(deliveries: QuerySet[Delivery]) -> None:
+    """Whoever claims these rows next cancels them. An attempt that is under way still records its outcome."""
+    deliveries.filter(due_at__isnull=False).update(cancelling=True)
+
+
+def overdue(limit: int) -> list[Entry]:
+    """Unfinished rows that have expired and that no worker holds."""
+    now = stamp(time.time())
+    condition = f"due_at IS NOT NULL AND expires_at <= %s AND {_FREE} ORDER BY expires_at LIMIT %s"
+    sql = f"{_in_index_order()}SELECT {_entry_columns()} FROM {_TABLE} WHERE {condition}"
+    return list(map(_entry, database.query(sql, [now, now, limit])))
+
+
+def read(ids: Collection[str]) -> list[Entry]:
+    """The rows as they stand, unclaimed. A change made from one applies only if the row still stands so."""
+    sql = f"SELECT {_entry_columns()} FROM wanted JOIN {_TABLE} ON id = {as_uuid('wanted.value')}"
+    return list(map(_entry, database.rows_among(sql, ids)))
+
+
+def entries_of(deliveries: QuerySet[Delivery]) -> list[Entry]:
+    return read([id_.hex for id_ in deliveries.values_list("id", flat=True)])
+
+
+def attach_shared(entries: Sequence[Entry]) -> None:
+    """Load what the entries' notifications store for all of their recipients."""
+    lacking = [entry for entry in entries if entry.payload.stored_apart]
+    sql = f"SELECT {hex_of('id')}, shared FROM wanted JOIN notifications_notification ON id = {as_uuid('wanted.value')}"
+    rows = database.rows_among(sql, {entry.notification_id for entry in lacking})
+    shared = {id_: msgspec.json.decode(text, type=Shared) for id_, text in rows}
+    for entry in lacking:
+        entry.payload.shared = shared.get(entry.notification_id)
+
+
+def attempts_in(stored: str) -> Sequence[Attempt]:
+    return _read_attempts(stored) if stored else ()
+
+
+def _in_index_order() -> str:
+    # After a burst the planner still believes the table is nearly empty, and would sort the backlog for each claim.
+    return f"{by_index()}SET LOCAL enable_bitmapscan = off; SET LOCAL enable_sort = off; " if is_postgres() else ""
+
+
+def _entry_columns() -> str:
+    return f"""{hex_of("id")}, {hex_of("notification_id")}, position, channel, address, realm, recipient, subject,
+        version_id, priority, sensitive, watched, status, reason, detail, lane, {seconds_of("due_at")},
+        {seconds_of("expires_at")}, payload, attempts, token, strikes, retries, cancelling, provider, reference,
+        {hex_of("fallback_for")}"""
+
+
+def _entry(row: tuple[Any, ...]) -> Entry:
+    entry = Entry(*row)
+    entry.payload = _read_payload(row[18] or "{}")
+    entry.attempts = attempts_in(row[19])
+    return entry
+
+
+def _changed_row(change: Change) -> tuple[Any, ...]:
+    entry, attempt = change.entry, change.attempt
+    if change.status not in TRANSITIONS[entry.status] or (change.status in UNFINISHED) != (change.due_at is not None):
+        raise ValueError(f"Delivery {entry.id} cannot go from {entry.status} to {change.status} at {change.due_at}")
+    attempts = [*entry.attempts, attempt] if attempt else list(entry.attempts)
+    # A long outage adds an attempt with every probe. The first and the latest are the ones that explain.
+    del attempts[KEPT_ATTEMPTS // 2 : -KEPT_ATTEMPTS // 2]
+    return (
+        *(entry.id, entry.token, change.status, change.reason, change.detail, change.lane or entry.lane),
+        None if change.due_at is None else stamp(change.due_at),
+        entry.retries if change.retries is None else change.retries,
+        _encode(attempts).decode() if attempts else "",
+        (attempt and attempt.provider) or entry.provider,
+        change.reference or entry.reference,
+    )
+
+
+def _update_if_unchanged(
+    assignments: str, params: Sequence[Any], columns: Mapping[str, str], rows: Sequence[tuple[Any, ...]]
+) -> set[str]:
+    """Each row is a delivery's id, its fencing token, and values for the `columns` of the table `change`."""
+    if not rows:
+        return set()
+    typed = {"row_id": "uuid", "row_token": "int", **columns}
+    if is_postgres():
+        values = ", ".join(f"(value ->> {n})::{kind} AS {name}" for n, (name, kind) in enumerate(typed.items()))
+        source = "jsonb_array_elements(%s::jsonb)"
+    else:
+        values = ", ".join(f"json_extract(value, '$[{n}]') AS {name}" for n, name in enumerate(typed))
+        source = "json_each(%s)"
+    updated = database.query(
+        f"""{by_index()}UPDATE {_TABLE} SET {assignments}
+            FROM (SELECT {values} FROM {source} LIMIT %s) AS change
+            WHERE id = change.row_id AND token = change.row_token RETURNING {hex_of("id")}""",
+        [*params, _encode(rows).decode(), len(rows)],
+    )
+    return {id_ for (id_,) in updated}

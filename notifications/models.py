@@ -1,0 +1,234 @@
+from typing import Any
+
+from cronsim import CronSim, CronSimError
+from django.contrib.postgres.indexes import GinIndex
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from core import configuration
+from core.vocabulary import Priority, choices
+from notifications.statuses import Status
+
+LONGEST_LIFETIME = 366 * 86400
+
+# A device token or a URL can be longer than an index entry may, and an inbox is found by its recipient.
+HAS_SHORT_ADDRESS = Q(channel__in=["email", "diia", "sms", "whatsapp"])
+
+
+class ContextIndex(GinIndex):
+    """SQLite has no GIN, and searches by reading."""
+
+    def create_sql(self, model: Any, schema_editor: Any, using: str = "", **kwargs: Any) -> Any:
+        if schema_editor.connection.vendor != "postgresql":
+            return ""
+        return super().create_sql(model, schema_editor, using, **kwargs)
+
+
+@configuration.tracked
+class NotificationType(models.Model):
+    name = models.SlugField(primary_key=True, max_length=100)
+    description = models.CharField(max_length=200, blank=True, help_text="People see it among their preferences.")
+    channels = models.JSONField(
+        default=list, blank=True, help_text="Used when a request names none. Empty for every channel that can work."
+    )
+    fallback = models.BooleanField(
+        default=False, help_text="Try the channels in order, moving on when one fails, instead of using them all."
+    )
+    fallback_after = models.PositiveIntegerField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(LONGEST_LIFETIME)],
+        help_text="Also move on after this many seconds with no receipt or read.",
+    )
+    priority = models.CharField(max_length=10, choices=choices(Priority), default=Priority.NORMAL.value)
+    lifetime = models.PositiveIntegerField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(LONGEST_LIFETIME)],
+        help_text="Seconds from when it is due until it expires. Empty for seven days.",
+    )
+    digest_cron = models.CharField(
+        "digest schedule",
+        max_length=100,
+        blank=True,
+        help_text="Gather its emails into one digest at these times, such as 0 8 * * *. Empty to send each at once.",
+    )
+    mandatory = models.BooleanField(default=False, help_text="Sent whatever the recipient's preferences say.")
+    exempt = models.BooleanField(default=False, help_text="Neither counted nor held by the rate limit.")
+    sensitive = models.BooleanField(
+        default=False, help_text="Its data and text are never shown, and are erased once it has been sent."
+    )
+
+    class Meta:
+        verbose_name = "type"
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def clean(self) -> None:
+        if self.digest_cron:
+            try:
+                next(CronSim(self.digest_cron, timezone.now()))
+            except (CronSimError, StopIteration):
+                raise ValidationError({"digest_cron": "This is not a cron expression that ever comes due."}) from None
+        if self.fallback and len(self.channels) < 2:
+            raise ValidationError({"channels": "A fallback needs two or more channels, in the order to try them."})
+        if self.fallback_after and not self.fallback:
+            raise ValidationError({"fallback_after": "This applies only with fallback."})
+
+
+class Notification(models.Model):
+    """One request. Ids sort by time, so old rows are found and removed as one range of the primary key."""
+
+    id = models.UUIDField(primary_key=True)
+    created_at = models.DateTimeField()
+    caller = models.TextField()
+    template = models.TextField()
+    type = models.TextField()
+    priority = models.TextField()
+    entity = models.TextField(db_default="")
+    context = models.JSONField(null=True)
+    identity = models.TextField(null=True)  # noqa: DJ001
+    """What makes a repeated request the same one: a caller's idempotency key, or a Kafka record's place."""
+    fingerprint = models.TextField(db_default="")
+    shared = models.TextField(db_default="")
+    """`entries.Shared` as JSON, where several recipients have it in common. Never for a sensitive notification."""
+    callback_url = models.TextField(db_default="")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["identity"], condition=Q(identity__isnull=False), name="accepted_once")
+        ]
+        indexes = [
+            models.Index(fields=["caller", "id"], name="notification_by_caller"),
+            models.Index(fields=["template", "id"], name="notification_by_template"),
+            ContextIndex(
+                fields=["context"],
+                opclasses=["jsonb_path_ops"],
+                condition=Q(context__isnull=False),
+                # Whoever inserts when the pending list is full pays for merging it, so it is kept short.
+                gin_pending_list_limit=512,
+                name="notification_by_context",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return str(self.id)
+
+
+class Delivery(models.Model):
+    """A row of the ledger. Only `notifications.ledger` writes it.
+
+    `due_at` is set until the delivery ends, so the indexes that claims walk hold unfinished rows alone. A claim
+    changes no indexed column, which lets PostgreSQL update the row without touching any index.
+    """
+
+    id = models.UUIDField(primary_key=True)
+    # The constraint would cost a look-up for every row, and both tables are only ever written together.
+    notification = models.ForeignKey(Notification, models.DO_NOTHING, db_constraint=False, related_name="deliveries")
+    position = models.IntegerField(help_text="The recipient's place in the request, from 0.")
+    channel = models.TextField()
+    address = models.TextField()
+    realm = models.TextField()
+    recipient = models.TextField(help_text="The id as the request gave it.")
+    subject = models.TextField(help_text="The id that the directory resolved it to.")
+    version_id = models.BigIntegerField("template version", null=True)
+    priority = models.TextField()
+    sensitive = models.BooleanField()
+    watched = models.BooleanField(help_text="A fallback or a callback depends on how it ends.")
+    fallback_for = models.UUIDField(null=True)
+    payload = models.TextField()
+    size = models.IntegerField(help_text="Bytes that a worker holds for it.")
+
+    status = models.TextField(choices=choices(Status))
+    reason = models.TextField()
+    detail = models.TextField()
+    lane = models.TextField()
+    due_at = models.DateTimeField(null=True)
+    expires_at = models.DateTimeField()
+    updated_at = models.DateTimeField()
+
+    lease_until = models.DateTimeField(null=True)
+    token = models.IntegerField(db_default=0, help_text="Grows with each claim and change. Every write checks it.")
+    strikes = models.SmallIntegerField(db_default=0, help_text="Claims since an outcome was last recorded.")
+    retries = models.SmallIntegerField(db_default=0)
+    cancelling = models.BooleanField(db_default=False)
+    attempts = models.TextField(db_default="")
+    provider = models.TextField(db_default="")
+    reference = models.TextField(db_default="")
+
+    class Meta:
+        verbose_name_plural = "deliveries"
+        indexes = [
+            models.Index(fields=["lane", "due_at"], condition=Q(due_at__isnull=False), name="delivery_due"),
+            models.Index(fields=["expires_at"], condition=Q(due_at__isnull=False), name="delivery_expiring"),
+            models.Index(fields=["recipient"], condition=Q(recipient__gt=""), name="delivery_by_recipient"),
+            models.Index(fields=["address"], condition=HAS_SHORT_ADDRESS, name="delivery_by_address"),
+            models.Index(fields=["reference"], condition=Q(reference__gt=""), name="delivery_by_reference"),
+            models.Index(fields=["reason", "id"], condition=Q(reason__gt=""), name="delivery_by_reason"),
+        ]
+
+    def __str__(self) -> str:
+        return str(self.id)
+
+
+class Charge(models.Model):
+    """A delivery that counts against its recipient's rate limit."""
+
+    delivery_id = models.UUIDField(primary_key=True)
+    notification_id = models.UUIDField()
+    recipient_key = models.TextField()
+    charged_at = models.DateTimeField()
+    keep_until = models.DateTimeField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["recipient_key"], name="charge_by_recipient"),
+            models.Index(fields=["keep_until"], name="charge_by_age"),
+        ]
+
+    def __str__(self) -> str:
+        return str(self.delivery_id)
+
+
+class ProviderState(models.Model):
+    """What the workers share about one provider."""
+
+    name = models.TextField(primary_key=True)
+    down_since = models.DateTimeField(null=True)
+    trouble = models.TextField(db_default="")
+    hold_until = models.FloatField(db_default=0, help_text="The end of a Retry-After, in seconds since the epoch.")
+    booked_until = models.FloatField(db_default=0, help_text="When its rate next allows a message.")
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class PendingReceipt(models.Model):
+    """A provider's receipt, kept until its delivery can take it: it may arrive before the send is recorded."""
+
+    provider = models.TextField()
+    receipt = models.TextField()
+    received_at = models.DateTimeField()
+    due_at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return f"{self.provider} {self.pk}"
+
+
+class Poll(models.Model):
+    """A sent delivery that its provider must be asked about."""
+
+    delivery_id = models.UUIDField(db_index=True)
+    provider = models.TextField()
+    reference = models.TextField()
+    address = models.TextField()
+    sent_at = models.DateTimeField()
+    due_at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return str(self.delivery_id)

@@ -1,0 +1,55 @@
+"""Changes to deliveries that no worker holds: cancelling, retrying and expiring."""
+
+import time
+from collections.abc import Callable
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from notifications import doorbell, lanes, ledger, settling
+from notifications.dispatch.claiming import note_lost_claims
+from notifications.entries import Change, Entry, expiry, waiting_status
+from notifications.models import Delivery
+from notifications.statuses import Reason, Status
+
+BATCH_SIZE = 500
+
+
+def cancel(deliveries: QuerySet[Delivery]) -> int:
+    """Returns how many were cancelled at once. One that a worker holds is cancelled unless its attempt succeeds."""
+    ledger.ask_to_cancel(deliveries)
+    waiting = deliveries.filter(status__in=[Status.QUEUED, Status.ROUTING])
+    return _change_each(waiting, lambda entry: Change(entry, Status.CANCELLED, Reason.CANCELLED))
+
+
+def retry(deliveries: QuerySet[Delivery]) -> int:
+    """Queue failed deliveries again, and return how many. Not those past their lifetime, or erased as sensitive."""
+
+    def again(entry: Entry) -> Change:
+        lane = lanes.lane(lanes.medium_of(entry.lane), entry.priority)
+        return Change(entry, waiting_status(entry), due_at=time.time(), lane=lane, retries=0)
+
+    failed = deliveries.filter(status=Status.FAILED, sensitive=False, cancelling=False, expires_at__gt=timezone.now())
+    return _change_each(failed, again)
+
+
+def expire_overdue() -> bool:
+    """For rows that no worker reaches in time, as on a paused channel. Returns whether more may be overdue."""
+    entries = ledger.overdue(BATCH_SIZE)
+    for entry in entries:
+        note_lost_claims(entry, entry.strikes)
+    settling.settle(list(map(expiry, entries)))
+    return len(entries) == BATCH_SIZE
+
+
+def _change_each(deliveries: QuerySet[Delivery], change: Callable[[Entry], Change]) -> int:
+    count = 0
+    rest = deliveries.order_by("id")
+    while rows := dict(rest.values_list("id", "token")[:BATCH_SIZE]):
+        tokens = {id_.hex: token for id_, token in rows.items()}
+        # A row whose token has moved may no longer be one of those that were asked for.
+        made = settling.settle([change(entry) for entry in ledger.read(tokens) if entry.token == tokens[entry.id]])
+        doorbell.ring_on_commit(each.lane for each in made if each.lane)
+        count += len(made)
+        rest = deliveries.order_by("id").filter(id__gt=max(rows))
+    return count

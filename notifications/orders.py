@@ -1,0 +1,92 @@
+"""Filling a request's gaps from its type and template, and refusing what its caller may not ask for."""
+
+import time
+
+from core.errors import Fault, Forbidden, Refused
+from core.vocabulary import Channel, Priority
+from notifications import types
+from notifications.entries import Order
+from notifications.models import NotificationType
+from notifications.submissions import Submission
+from templates_app import catalog
+from templates_app.catalog import Family
+
+DEFAULT_LIFETIME = 7 * 86400
+FURTHEST_AHEAD = 10 * 366 * 86400
+
+
+def family_of(submission: Submission) -> Family:
+    if family := submission.family or catalog.family(submission.template):
+        return family
+    raise Refused.because("template", f"There is no template {submission.template[:100]!r}.")
+
+
+def is_sensitive(family: Family) -> bool:
+    return any(types.named(name).sensitive for name in family.types)
+
+
+def order_for(submission: Submission, family: Family) -> Order:
+    kind = types.require(submission.type) if submission.type else _type_of(family)
+    sensitive = kind.sensitive or is_sensitive(family)
+    priority = submission.priority or Priority(kind.priority)
+    if not submission.may_be_urgent:
+        _refuse_urgency(submission, kind, priority)
+
+    listed = submission.channels if submission.channels is not None else kind.channels or None
+    if listed is None:
+        # The inbox keeps what it is given, so a secret goes there only when asked for by name.
+        channels = [channel for channel in family.channels if not (sensitive and channel is Channel.INBOX)]
+    else:
+        channels = list(dict.fromkeys(map(Channel, listed)))
+    fallback = submission.fallback
+    if fallback is None:
+        fallback = submission.fallback_after is not None or (kind.fallback and submission.channels is None)
+    if fallback and listed is None:
+        raise Refused.because("channels", "A fallback needs the channels, in the order in which to try them.")
+
+    due_at, expires_at = _times(submission, min(filter(None, (kind.lifetime, family.lifetime)), default=None))
+    return Order(
+        kind.name,
+        priority,
+        channels,
+        due_at,
+        expires_at,
+        listed=listed is not None,
+        sensitive=sensitive,
+        overrides=submission.override_preferences or kind.mandatory,
+        fallback=fallback,
+        fallback_after=(submission.fallback_after or kind.fallback_after) if fallback else None,
+        language=submission.language,
+        entity=submission.entity,
+        is_digest=submission.is_digest,
+        calls_back=bool(submission.callback_url),
+    )
+
+
+def _type_of(family: Family) -> NotificationType:
+    """Where a template's channels disagree, the most guarded type wins."""
+    named = [types.named(name) for name in family.types or [types.GENERAL]]
+    return max(named, key=lambda kind: (kind.sensitive, kind.mandatory, kind.name))
+
+
+def _refuse_urgency(submission: Submission, kind: NotificationType, priority: Priority) -> None:
+    asked = (
+        ("priority", priority is Priority.IMMEDIATE, "The priority immediate"),
+        ("type", kind.exempt or kind.mandatory, f"The type {kind.name!r}"),
+        ("override_preferences", submission.override_preferences, "Overriding preferences"),
+    )
+    if faults := [Fault(field, f"{what} needs the scope send:urgent.") for field, is_asked, what in asked if is_asked]:
+        raise Forbidden(faults)
+
+
+def _times(submission: Submission, lifetime: int | None) -> tuple[float, float]:
+    now = time.time()
+    for field, moment in (("send_at", submission.send_at), ("expires_at", submission.expires_at)):
+        if moment is not None and not 0 <= moment <= now + FURTHEST_AHEAD:
+            raise Refused.because(field, "This is before 1970 or more than ten years ahead.")
+    starts_at = max(min(submission.arrived_at or now, now), submission.send_at or 0)
+    if submission.expires_at is None:
+        return max(starts_at, now), starts_at + (lifetime or DEFAULT_LIFETIME)
+    if submission.send_at is not None and submission.expires_at <= submission.send_at:
+        raise Refused.because("expires_at", "This is not after send_at, so nothing could ever be sent.")
+    return max(starts_at, now), submission.expires_at

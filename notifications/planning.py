@@ -1,0 +1,161 @@
+"""From recipients to ledger entries, with a fixed number of queries for any number of them."""
+
+import time
+from collections.abc import Container, Sequence
+
+import msgspec
+
+from channels import catalog
+from core import configuration
+from core.ids import new_id
+from core.vocabulary import Channel, Person
+from notifications import lanes, route
+from notifications.entries import Entry, Order, Payload, Shared, Unrouted
+from notifications.pins import versions_of
+from notifications.route import ROLES, Decision
+from notifications.statuses import Reason, Status
+from notifications.submissions import Addressee
+from recipients import directory
+from recipients.policy import policies
+from recipients.profiles import Profile
+from templates_app.catalog import Family
+
+
+class Routing(msgspec.Struct):
+    """One recipient of one notification on the way through routing."""
+
+    notification_id: str
+    position: int
+    order: Order
+    family: Family
+    addressee: Addressee
+    shared: Shared | None
+    stored_apart: bool
+    partly_routed: bool = False
+    profile: Profile = route.NOBODY
+    decisions: Sequence[Decision] = ()
+
+
+@configuration.cached
+def switched_on() -> Container[str]:
+    return frozenset(filter(catalog.is_on, Channel))
+
+
+def decide(routings: Sequence[Routing], *, may_call_out: bool) -> None:
+    """Fill in each one's profile and decisions. Without `may_call_out`, what needs the network is left `routing`."""
+    remote = directory.is_remote()
+    lookups = [
+        route.lookup_for(each.order, each.family, each.addressee) if remote or each.addressee.id else None
+        for each in routings
+    ]
+    profiles = directory.look_up(set(filter(None, lookups))) if may_call_out or not remote else {}
+    keys = []
+    for each, lookup in zip(routings, lookups, strict=True):
+        each.profile = profiles.get(lookup, route.UNASKED) if lookup else route.NOBODY
+        subject = each.profile.subject
+        keys.append((Person(each.addressee.realm, subject) if subject else None, each.order.entity))
+    found, on = policies(set(keys)), switched_on()
+    for each, key in zip(routings, keys, strict=True):
+        each.decisions = route.route(each.order, each.family, each.addressee, each.profile, found[key], on)
+        if not each.decisions and not each.partly_routed:
+            each.decisions = [Decision(None, Status.SKIPPED, Reason.NO_CHANNEL)]
+
+
+def missing_variables(routing: Routing) -> list[str]:
+    own, common = routing.addressee.data, routing.shared.data if routing.shared else {}
+    return sorted(
+        {
+            name
+            for decision in routing.decisions
+            if decision.version
+            for name in decision.version.required
+            if own.get(name, common.get(name)) is None and name != ROLES
+        }
+    )
+
+
+def entries_for(routing: Routing) -> list[Entry]:
+    undecided = [each.channel for each in routing.decisions if each.status is Status.ROUTING and each.channel]
+    entries = [_entry(routing, each) for each in routing.decisions if each.status is not Status.ROUTING]
+    if routing.order.fallback:
+        _chain([entry for entry in entries if entry.status is Status.QUEUED], routing.order)
+    if undecided:
+        waiting = _entry(routing, Decision(None, Status.ROUTING, Reason.DIRECTORY_LOOKUP))
+        waiting.payload.unrouted = Unrouted(
+            msgspec.structs.replace(routing.order, channels=undecided),
+            msgspec.structs.replace(routing.addressee, data={}),
+            [version.id for version in versions_of(routing.family)],
+            partly_routed=routing.partly_routed or bool(entries),
+        )
+        entries.append(waiting)
+    return entries
+
+
+def _entry(routing: Routing, decision: Decision) -> Entry:
+    order, addressee, profile = routing.order, routing.addressee, routing.profile
+    channel, version, reason = decision.channel, decision.version, decision.reason
+    data = addressee.data
+    # The directory's word on roles outranks a request's. The built-in directory keeps none.
+    if version and ROLES in version.variables and (directory.is_remote() or ROLES not in data):
+        data = {**data, ROLES: list(profile.roles or ())}
+    waits = decision.status in (Status.QUEUED, Status.ROUTING)
+    if waits and order.due_at > time.time():
+        reason = Reason.SCHEDULED
+    medium = catalog.medium_of(channel, decision.address) if channel else lanes.ROUTING
+    payload = Payload(
+        type=order.type,
+        entity=order.entity,
+        overrides=order.overrides,
+        is_digest=order.is_digest,
+        language=order.language or addressee.language or profile.language,
+        time_zone=addressee.time_zone or profile.time_zone,
+        limit_key=_limit_key(addressee, decision.address),
+        data=data,
+        shared=None if routing.stored_apart else routing.shared,
+        stored_apart=routing.stored_apart,
+    )
+    return Entry(
+        new_id(),
+        routing.notification_id,
+        routing.position,
+        channel.value if channel else "",
+        decision.address,
+        addressee.realm,
+        addressee.id,
+        profile.subject or "",
+        version.id if version else None,
+        order.priority.value,
+        order.sensitive,
+        order.fallback or order.calls_back,
+        decision.status,
+        reason,
+        "",
+        lanes.lane(medium, order.priority),
+        order.due_at if waits else None,
+        order.expires_at,
+        payload,
+    )
+
+
+def _limit_key(addressee: Addressee, address: str) -> str:
+    if addressee.id:
+        return ""
+    first = next((given[0] for channel in Channel if (given := addressee.addresses.get(channel))), address)
+    return "" if first == address else first
+
+
+def _chain(entries: Sequence[Entry], order: Order) -> None:
+    """Hold every channel after the first. A channel's devices form one step."""
+    leaders: list[Entry] = []
+    for entry in entries:
+        if not leaders or leaders[-1].channel != entry.channel:
+            leaders.append(entry)
+        entry.payload.step, entry.payload.fallback_after = len(leaders), order.fallback_after
+        if len(leaders) > 1:
+            entry.fallback_for, entry.reason = leaders[-2].id, Reason.FALLBACK_WAITS
+            entry.due_at = fallback_due(entry, order.due_at, len(leaders) - 1)
+
+
+def fallback_due(entry: Entry, started_at: float, steps_ahead: int) -> float:
+    after = entry.payload.fallback_after
+    return min(started_at + after * steps_ahead, entry.expires_at) if after else entry.expires_at

@@ -1,0 +1,23 @@
+import msgspec
+
+from core.vocabulary import Channel
+from notifications.entries import Entry
+from templates_app.catalog import Version
+from templates_app.content import Content
+
+LONGEST_SUBJECT = 1000
+
+
+def render(entry: Entry, version: Version) -> Content:
+    """Raises RenderFailed."""
+    payload, shared = entry.payload, entry.payload.shared
+    data = {**shared.data, **payload.data} if shared and shared.data else payload.data
+    content = version.render(data, language=payload.language, time_zone=payload.time_zone)
+    subject = content.subject
+    # Diia shows the title that was registered with the template, and each new title would register another.
+    if shared and shared.subject and entry.channel != Channel.DIIA:
+        subject = shared.subject
+    elif not subject and entry.channel in (Channel.EMAIL, Channel.INBOX):
+        subject = version.name
+    subject = subject[:LONGEST_SUBJECT]
+    return content if subject == content.subject else msgspec.structs.replace(content, subject=subject)

@@ -1,0 +1,50 @@
+"""Finding notifications and deliveries by what an operator or a caller knows. Every filter here has an index."""
+
+import contextlib
+from collections.abc import Mapping
+from datetime import datetime
+
+from django.db.models import Q, QuerySet
+from django.db.models.fields.json import KeyTextTransform
+from django.db.models.lookups import Exact
+
+from core import database
+from core.ids import first_id_at
+from core.vocabulary import Channel
+from notifications.models import HAS_SHORT_ADDRESS, Delivery, Notification
+from recipients.addresses import normalise
+
+
+def to_recipient(text: str) -> Q:
+    """Matches deliveries by the recipient's id, or by an address however it is typed."""
+    addresses = {text}
+    for channel in (Channel.EMAIL, Channel.SMS, Channel.DIIA):
+        with contextlib.suppress(ValueError):
+            addresses.add(normalise(channel, text))
+    return Q(recipient__gt="", recipient=text) | (HAS_SHORT_ADDRESS & Q(address__in=addresses))
+
+
+def with_context(wanted: Mapping[str, str]) -> Q:
+    if database.is_postgres():
+        return Q(context__isnull=False, context__contains=wanted)
+    return Q(*(Exact(KeyTextTransform(key, "context"), value) for key, value in wanted.items()))
+
+
+def notifications(
+    *,
+    recipient: str = "",
+    template: str = "",
+    since: datetime | None = None,
+    until: datetime | None = None,
+    context: Mapping[str, str] | None = None,
+) -> QuerySet[Notification]:
+    found = Notification.objects.defer("shared")
+    if recipient:
+        found = found.filter(id__in=Delivery.objects.filter(to_recipient(recipient)).values("notification_id"))
+    if template:
+        found = found.filter(template=template)
+    if since:
+        found = found.filter(id__gte=first_id_at(since.timestamp()))
+    if until:
+        found = found.filter(id__lt=first_id_at(until.timestamp()))
+    return found.filter(with_context(context)) if context else found

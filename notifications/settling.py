@@ -1,0 +1,57 @@
+"""Recording changes to deliveries together with everything that must follow from them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from django.db import transaction
+
+from notifications import doorbell, ledger
+from notifications.entries import Change, Entry
+from notifications.statuses import Reason
+
+
+class FollowUp(NamedTuple):
+    concerns: Callable[[Change], object]
+    """Asked of every change, so it must be quick and make no query."""
+    run: Callable[[Sequence[Change]], None]
+
+
+_follow_ups: list[FollowUp] = []
+
+
+def follows(
+    concerns: Callable[[Change], object],
+) -> Callable[[Callable[[Sequence[Change]], None]], Callable[[Sequence[Change]], None]]:
+    """Have a function run on the changes that concern it, in the transaction that makes them."""
+
+    def register(run: Callable[[Sequence[Change]], None]) -> Callable[[Sequence[Change]], None]:
+        _follow_ups.append(FollowUp(concerns, run))
+        return run
+
+    return register
+
+
+def settle(changes: Sequence[Change]) -> list[Change]:
+    """Returns the changes that were made. The others lost their row to another claim or change."""
+    concerned = [each for each in _follow_ups if any(map(each.concerns, changes))]
+    if not concerned:
+        # One statement is its own transaction, and saves two round trips on the path that nearly all mail takes.
+        return ledger.apply(changes)
+    with transaction.atomic():
+        made = ledger.apply(changes)
+        _run(concerned, made)
+    return made
+
+
+def add(entries: Sequence[Entry], shared_sizes: Mapping[str, int]) -> None:
+    """Put new rows in the ledger, inside the caller's transaction. Routing has ended some of them already."""
+    ledger.add(entries, shared_sizes)
+    doorbell.ring_on_commit(entry.lane for entry in entries if entry.due_at and entry.reason != Reason.SCHEDULED)
+    if ended := [Change(e, e.status, Reason(e.reason), e.detail) for e in entries if e.due_at is None]:
+        _run(_follow_ups, ended)
+
+
+def _run(follow_ups: Sequence[FollowUp], changes: Sequence[Change]) -> None:
+    for concerns, run in follow_ups:
+        if relevant := list(filter(concerns, changes)):
+            run(relevant)

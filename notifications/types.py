@@ -1,0 +1,48 @@
+"""Notification types, as the sending path reads them."""
+
+from collections.abc import Mapping
+
+from core import configuration
+from core.errors import Refused
+from notifications.models import NotificationType
+from templates_app import catalog
+from templates_app.models import Template
+
+GENERAL = "general"
+"""The type of a notification for which neither the request nor the template names one."""
+
+BUILT_IN = (
+    NotificationType(GENERAL, "General notices"),
+    NotificationType("otp", "One-time codes", lifetime=600, priority="immediate", exempt=True, sensitive=True),
+    NotificationType("password_change", "Password changes", priority="immediate", exempt=True, sensitive=True),
+    NotificationType(
+        "forgot_password", "Password resets", lifetime=3600, priority="immediate", exempt=True, sensitive=True
+    ),
+)
+
+
+@configuration.cached
+def by_name() -> Mapping[str, NotificationType]:
+    return {each.name: each for each in (*BUILT_IN, *NotificationType.objects.all())}
+
+
+def named(name: str) -> NotificationType:
+    """A type that was deleted while its deliveries waited leaves them general."""
+    known = by_name()
+    return known.get(name) or known[GENERAL]
+
+
+def require(name: str) -> NotificationType:
+    if found := by_name().get(name):
+        return found
+    raise Refused.because("type", f"There is no notification type {name[:100]!r}.")
+
+
+def why_it_must_stay(name: str) -> str:
+    """Empty if the type may be deleted. A template whose type vanished would silently stop being sensitive."""
+    if any(kind.name == name for kind in BUILT_IN):
+        return "A built-in type can be changed but not deleted."
+    for template in Template.objects.values_list("name", flat=True).distinct():
+        if (family := catalog.family(template)) and name in family.types:
+            return f"The template {template!r} has this type."
+    return ""

@@ -1,0 +1,140 @@
+"""A real SMTP server that keeps what it receives, and misbehaves when told to."""
+
+import asyncio
+import email
+import email.policy
+
+import pytest
+from aiosmtpd.controller import Controller
+from aiosmtpd.smtp import SMTP
+
+from tests.support.ports import free_port
+from tests.support.waiting import until
+
+SENDER = "Registry <no-reply@registry.test>"
+
+
+class _Session(SMTP):
+    def connection_made(self, transport):
+        box = self.event_handler
+        if self not in box.open and len(box.open) >= box.allowed_connections:
+            transport.write(b"421 4.7.0 Too many connections\r\n")
+            transport.close()
+            return
+        if self not in box.open:
+            box.open.add(self)
+            box.connections += 1
+            box.most_open = max(box.most_open, len(box.open))
+        super().connection_made(transport)
+
+    def connection_lost(self, error):
+        if self in self.event_handler.open:
+            self.event_handler.open.remove(self)
+            super().connection_lost(error)
+
+
+class _Controller(Controller):
+    def factory(self):
+        return _Session(self.handler, **self.SMTP_kwargs)
+
+
+class Mailbox:
+    """`options` go to aiosmtpd, as for TLS and AUTH. `start` after `stop` comes back on the same port."""
+
+    def __init__(self, **options):
+        self.port = free_port()
+        self.options = options
+        self.envelopes = []
+        self.recipient_replies = {}
+        """By address, or "*" for all."""
+        self.final_replies = {}
+        """By address. "drop" keeps the mail and closes the connection without a word."""
+        self.delay = 0
+        self.holding = lambda address: False
+        """While true, the reply to the end of that address's mail is held back."""
+        self.held = set()
+        self.pipelining = True
+        self.allowed_connections = 10_000
+        self.open, self.connections, self.most_open = set(), 0, 0
+        self._controller = None
+
+    @property
+    def url(self):
+        return f"smtp://127.0.0.1:{self.port}"
+
+    @property
+    def env(self):
+        return {"SMTP_URL": self.url, "EMAIL_FROM": SENDER}
+
+    @property
+    def recipients(self):
+        return [address for envelope in list(self.envelopes) for address in envelope.rcpt_tos]
+
+    @property
+    def mails(self):
+        return [email.message_from_bytes(each.content, policy=email.policy.default) for each in list(self.envelopes)]
+
+    @property
+    def subjects(self):
+        return [mail["Subject"] for mail in self.mails]
+
+    def wait_for(self, count, timeout=60):
+        until(lambda: len(self.envelopes) >= count, timeout, lambda: f"{len(self.envelopes)} of {count} mails came.")
+        return self.mails
+
+    def start(self):
+        options = {"ready_timeout": 60, "server_hostname": "mail.test", **self.options}
+        self._controller = _Controller(self, "127.0.0.1", self.port, **options)
+        self._controller.start()
+        until(lambda: not self.open)
+        self.connections = self.most_open = 0
+        return self
+
+    def stop(self):
+        if self._controller:
+            self.drop_connections()
+            self._controller.stop()
+            self._controller = None
+
+    def drop_connections(self):
+        dropped = set(self.open)
+        for session in dropped:
+            self._controller.loop.call_soon_threadsafe(lambda each=session: each.transport and each.transport.abort())
+        until(lambda: not dropped & self.open)
+
+    async def handle_EHLO(self, server, session, envelope, hostname, responses):  # noqa: N802
+        session.host_name = hostname
+        return [responses[0], *(["250-PIPELINING"] if self.pipelining else []), *responses[1:]]
+
+    async def handle_RCPT(self, server, session, envelope, address, options):  # noqa: N802
+        if reply := self.recipient_replies.get(address, self.recipient_replies.get("*")):
+            return reply
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
+
+    async def handle_DATA(self, server, session, envelope):  # noqa: N802
+        [address] = envelope.rcpt_tos
+        await asyncio.sleep(self.delay)
+        while self.holding(address):
+            self.held.add(address)
+            await asyncio.sleep(0.02)
+        reply = self.final_replies.get(address, "250 OK")
+        if reply in ("250 OK", "drop"):
+            self.envelopes.append(envelope)
+        if reply == "drop":
+            server.transport.abort()
+        return reply
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.stop()
+
+
+@pytest.fixture
+def mailbox(settings):
+    """The platform's mail server."""
+    with Mailbox() as box:
+        settings.SMTP_URL, settings.EMAIL_FROM, settings.SMTP_CONNECTIONS = box.url, SENDER, 4
+        yield box
