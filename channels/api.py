@@ -84,7 +84,7 @@ class OneProvider(APIView):
         return Response(status=204)
 
 
-class ChannelSerializer(RefusesUnknownFields, serializers.Serializer[Any]):
+class ChannelSwitchSerializer(RefusesUnknownFields, serializers.Serializer[Any]):
     channel = serializers.CharField(read_only=True)
     on = serializers.BooleanField(required=False, help_text="Deliveries on a channel that is off are skipped.")
     paused = serializers.BooleanField(required=False, help_text="Deliveries on a paused channel wait.")
@@ -95,7 +95,7 @@ class Channels(APIView):
     @extend_schema(
         operation_id="channels_list",
         responses=inline_serializer(
-            "Channels", {"results": ChannelSerializer(many=True), "next": serializers.URLField(allow_null=True)}
+            "Channels", {"results": ChannelSwitchSerializer(many=True), "next": serializers.URLField(allow_null=True)}
         ),
     )
     def get(self, request: Request) -> Response:
@@ -103,7 +103,7 @@ class Channels(APIView):
 
 
 class OneChannel(APIView):
-    serializer_class = ChannelSerializer
+    serializer_class = ChannelSwitchSerializer
 
     def get(self, request: Request, channel: str) -> Response:
         return Response(_state(_channel(channel)))
@@ -111,7 +111,7 @@ class OneChannel(APIView):
     def patch(self, request: Request, channel: str) -> Response:
         """Turn the channel on or off, or pause or resume it."""
         which = _channel(channel)
-        body = ChannelSerializer(data=request.data)
+        body = ChannelSwitchSerializer(data=request.data)
         body.is_valid(raise_exception=True)
         if body.validated_data.get("on") and not catalog.is_deployed(which):
             raise Refused.because("on", "VISNYK_CHANNELS leaves this channel out.")

@@ -1,11 +1,7 @@
-"""The native API as a caller uses it, and workers that run inside the test's process."""
-
-import threading
+"""The native API as a caller uses it."""
 
 import pytest
 
-from core import background
-from notifications.dispatch.dispatcher import Dispatcher
 from notifications.statuses import UNFINISHED
 from tests.support.waiting import until
 
@@ -70,41 +66,3 @@ def api_over(client):
 @pytest.fixture
 def api(client_with):
     return api_over(client_with("admin"))
-
-
-class Workers:
-    """One dispatcher and the scheduler's jobs. Consumers start only when asked for."""
-
-    def __init__(self):
-        self._dispatcher = None
-
-    def start(self):
-        self._stop = threading.Event()
-        self._dispatcher = Dispatcher()
-        self._dispatcher.start()
-        self._threads = background.start_jobs(self._stop)
-
-    def consume(self):
-        self._threads += background.start_consumers(self._stop)
-
-    def stop(self):
-        if self._dispatcher:
-            self._stop.set()
-            self._dispatcher.stop()
-            self._dispatcher = None
-            for thread in self._threads:
-                thread.join(30)
-
-
-@pytest.fixture
-def stopped_workers(transactional_db, mailbox):
-    workers = Workers()
-    yield workers
-    mailbox.holding = lambda address: False
-    workers.stop()
-
-
-@pytest.fixture
-def workers(stopped_workers):
-    stopped_workers.start()
-    return stopped_workers
