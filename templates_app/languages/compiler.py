@@ -26,7 +26,7 @@ _ROOT = "\0root"
 _CAUSES: dict[type[Exception], str] = {
     RecursionError: "macros, partials or data are nested deeper than the limit",
     ZeroDivisionError: "division by zero",
-    ArithmeticError: "a number is out of range",
+    ArithmeticError: "a number is beyond the limit of its size",
     LookupError: "an index or key does not exist",
     TypeError: "a value has the wrong type for what is done with it",
     Exception: "a value does not suit what is done with it",

@@ -3,6 +3,7 @@
 # ruff: noqa: N802 - Jinja names its visitors after the node classes.
 
 from collections.abc import Iterable
+from decimal import Decimal
 from typing import Any, TypeVar
 
 from jinja2 import Undefined, nodes
@@ -22,9 +23,11 @@ def as_text(value: Any) -> str:
         return value
     if value is None or isinstance(value, Undefined):
         return ""
-    if callable(value):
-        raise RenderFailed("a macro or function is printed instead of called")
-    return str(value) if isinstance(value, int | float) else limits.built(str(value))
+    if isinstance(value, int | float):
+        return str(value)
+    if not isinstance(value, str | list | tuple | dict | range | Decimal):
+        raise RenderFailed("only data can be printed, not a macro, function or loop")
+    return limits.built(str(value))
 
 
 def as_html(value: Any) -> str:

@@ -13,6 +13,8 @@ from templates_app.languages.sandbox import Sandbox
 from templates_app.languages.source import Lines, refusal
 
 _SYNTAX = Sandbox(html=False)
+# Jinja copies its table of names at every `if`.
+_MAX_NAMES = 1000
 _CHANGING_METHODS = {"append", "clear", "extend", "insert", "pop", "remove", "setdefault", "sort", "update"}
 
 
@@ -27,6 +29,13 @@ def parse(text: str) -> nodes.Template:
     except ValueError:
         raise refusal("the number is too long", parser.stream.current.lineno) from None
     _check(tree, in_loop=False)
+    names = list({name.name: name for name in tree.find_all(nodes.Name)}.values())
+    if len(names) > _MAX_NAMES:
+        raise refusal(f"the template has more than {_MAX_NAMES} different variables", names[_MAX_NAMES].lineno)
+    blocks: list[nodes.FilterBlock | nodes.AssignBlock] = list(tree.find_all((nodes.FilterBlock, nodes.AssignBlock)))
+    for block in blocks:
+        if block.filter:
+            block.filter = nodes.Filter(block.filter, metering.FINISH_BLOCK, [], [], None, None, lineno=block.lineno)
     for extends in tree.find_all(nodes.Extends):
         if extends is not next((node for node in tree.body if isinstance(node, nodes.Extends)), None):
             raise refusal("extends is supported once, outside any other tag", extends.lineno)

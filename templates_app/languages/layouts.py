@@ -1,15 +1,15 @@
 """Joins a template to the layouts and partials that it names."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Iterator, Mapping
 
 from jinja2 import nodes
 
 from templates_app.languages import tree as forms
-from templates_app.languages.source import Engine, InvalidTemplate, refusal
+from templates_app.languages.source import Engine, InvalidTemplate, Source, refusal
 
 Link = nodes.Extends | nodes.Include | nodes.Import | nodes.FromImport
 _LINKS = (nodes.Extends, nodes.Include, nodes.Import, nodes.FromImport)
-_DEFINITIONS = (nodes.Assign, nodes.AssignBlock, nodes.Macro, nodes.Import, nodes.FromImport)
+_DEFINITIONS = (nodes.Assign, nodes.AssignBlock, nodes.Macro, nodes.Import, nodes.FromImport, nodes.Extends, nodes.If)
 # Stands in for an optional partial that does not exist. No stored template has this name.
 NOTHING = "\0nothing"
 # Before a name: the text of that template, not what it renders.
@@ -18,7 +18,7 @@ VERBATIM = "\0verbatim "
 
 def links(tree: nodes.Template) -> Iterator[tuple[Link, list[str]]]:
     """Each tag that names other templates, with the names in order of preference."""
-    found: Iterator[Link] = tree.find_all(_LINKS)  # type: ignore[arg-type]
+    found: Iterator[Link] = tree.find_all(_LINKS)
     for link in found:
         target = link.template
         choices = target.items if isinstance(link, nodes.Include) and isinstance(target, nodes.List) else [target]
@@ -28,13 +28,15 @@ def links(tree: nodes.Template) -> Iterator[tuple[Link, list[str]]]:
         yield link, names
 
 
-def resolve(tree: nodes.Template, known: Container[str], engine: Engine) -> list[str]:
+def resolve(tree: nodes.Template, known: Mapping[str, Source], engine: Engine) -> list[str]:
     """Points each tag at the one template that it will use, and returns those."""
     used = []
     for link, names in links(tree):
         name = next((name for name in names if name in known), NOTHING)
         if name == NOTHING and not (isinstance(link, nodes.Include) and link.ignore_missing):
             raise refusal(f"there is no layout or partial named {names[0]!r}", link.lineno)
+        if not isinstance(link, nodes.Include) and known[name].engine != Engine.JINJA:
+            raise refusal(f"{name!r} is not Jinja, so it can only be included", link.lineno)
         if engine != Engine.JINJA and isinstance(link, nodes.Include) and not link.with_context:
             name = VERBATIM + name
         link.template = nodes.Const(name)
@@ -58,11 +60,18 @@ def keep_only_block(trees: dict[str, nodes.Template], root: str, block: str) -> 
     names = lineage(trees, root)
     if not any(found.name == block for name in names for found in trees[name].find_all(nodes.Block)):
         raise InvalidTemplate(f"there is no block named {block!r}")
-    for name in names[:-1]:
-        trees[name].body = [node for node in trees[name].body if not isinstance(node, nodes.Output)]
-    outermost = trees[names[-1]]
-    definitions = [node for node in outermost.body if isinstance(node, _DEFINITIONS)]
-    # Jinja finds blocks wherever they stand, even in a branch that never runs.
-    rest = nodes.If(nodes.Const(False), [n for n in outermost.body if not isinstance(n, _DEFINITIONS)], [], [])
+    for name in names:
+        trees[name].body = _silenced(trees[name].body)
     parts = forms.call(forms.BLOCK, nodes.ContextReference(), block)
-    outermost.body = [*definitions, rest.set_lineno(1), forms.stream(parts).set_lineno(1)]
+    trees[names[-1]].body += forms.placed([forms.stream(parts)], 1)
+
+
+def _silenced(body: list[nodes.Node]) -> list[nodes.Node]:
+    def silenced(node: nodes.Node) -> nodes.Node:
+        if isinstance(node, nodes.If):
+            for branch in (node, *node.elif_):
+                branch.body, branch.else_ = _silenced(branch.body), _silenced(branch.else_)
+        # Jinja finds blocks wherever they stand, even in a branch that never runs.
+        return node if isinstance(node, _DEFINITIONS) else forms.when(nodes.Const(False), [node])
+
+    return forms.placed([silenced(node) for node in body if not isinstance(node, nodes.Output)], 1)

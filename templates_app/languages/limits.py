@@ -13,7 +13,7 @@ from templates_app.languages.source import RenderFailed
 T = TypeVar("T")
 
 MAX_SOURCE_BYTES = 2 * 1024 * 1024
-MAX_TOKENS = 50_000
+MAX_TOKENS = 30_000
 MAX_OUTPUT_BYTES = 5 * 1024 * 1024
 MAX_SECONDS = 1.0
 # Counts everything that a render builds, even what it drops again: Python cannot say what one thread still holds.
@@ -23,6 +23,7 @@ MAX_DIGITS = 1000
 
 _CLOCK_INTERVAL = 0.005
 _ITEM_SIZE = 16
+_MAX_DEPTH = 64
 
 
 class _Render(threading.local):
@@ -75,20 +76,22 @@ def spend(size: int) -> None:
     tick()
 
 
-def weight(value: Any) -> int:
+def weight(value: Any, depth: int = 0) -> int:
     """Roughly the length of the value written out. A list that holds one item twice weighs it twice."""
     if isinstance(value, str):
         return len(value)
     if isinstance(value, int):
         return value.bit_length() // 3
     if isinstance(value, dict):
-        return weight(list(value)) + weight(list(value.values()))
+        return weight(list(value), depth) + weight(list(value.values()), depth)
     if isinstance(value, list | tuple | range):
+        if depth > _MAX_DEPTH:
+            raise RecursionError
         tick()
         total = _ITEM_SIZE * len(value)
         for item in value:
             expect(total)
-            total += weight(item)
+            total += weight(item, depth + 1)
         return total
     return 0
 

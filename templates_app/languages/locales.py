@@ -58,7 +58,7 @@ def _amount(value: Any) -> Decimal:
     except InvalidOperation:
         raise RenderFailed("a value that is formatted as a number is not one") from None
     if not amount.is_finite() or abs(amount.adjusted()) > MAX_DIGITS:
-        raise RenderFailed("a value that is formatted as a number is out of range")
+        raise RenderFailed("a value that is formatted as a number is beyond the limit of its size")
     return amount
 
 

@@ -5,11 +5,16 @@ Most results are at most a few times their input, and are measured afterwards. T
 
 import operator
 import re
-from collections.abc import Callable, Iterator, MappingView
+from collections.abc import Callable, ItemsView, Iterator, KeysView, ValuesView
 from functools import wraps
+from string import Formatter
 from typing import Any
 
-from jinja2.defaults import DEFAULT_FILTERS, DEFAULT_TESTS
+from jinja2 import pass_eval_context
+from jinja2.filters import FILTERS as JINJA_FILTERS
+from jinja2.nodes import EvalContext
+from jinja2.tests import TESTS as JINJA_TESTS
+from markupsafe import escape
 
 from templates_app.languages import locales
 from templates_app.languages.limits import (
@@ -26,16 +31,26 @@ from templates_app.languages.source import RenderFailed
 Function = Callable[..., Any]
 
 # Linking, wrapping and stripping tags take quadratic time on some texts, and cannot be interrupted.
-_MAX_SCANNED = {"urlize": 20_000, "wordwrap": 100_000, "striptags": 100_000, "title": 1_000_000}
+_MAX_SCANNED = {"urlize": 20_000, "wordwrap": 100_000, "striptags": 100_000, "title": 500_000, "wordcount": 500_000}
 _MAX_WORD = 2_000
 
 
-def _expect_format(pattern: str, values: Any) -> None:
-    if re.search(r"%[-#0 +.\d]{0,20}\*|\{[^{}]{0,200}\{[^{]", pattern.replace("{{", "")):
+def _expect_filled(specifications: list[str], values: Any) -> None:
+    widths = [digits for each in specifications for digits in re.findall(r"\d+", each)]
+    if any("*" in each or "{" in each for each in specifications):
         raise RenderFailed("a format cannot take its width from an argument")
-    widths = re.findall(r"[%:)][^%:)a-zA-Z}]*|:.[<>=^][^%:)a-zA-Z}]*", pattern)
-    padding = sum(int(digits[:12]) for width in widths for digits in re.findall(r"[1-9]\d*", width))
-    expect(padding + (pattern.count("%") + pattern.count("{")) * weight(values))
+    expect(sum(map(int, widths)) + len(specifications) * weight(values))
+
+
+def _expect_percent_format(pattern: str, values: Any) -> None:
+    expect_items(len(pattern))
+    _expect_filled(re.findall(r"[%)]([-#+ .*\d]*)" if "%(" in pattern else r"%([-#+ .*\d]*)", pattern), values)
+
+
+def _expect_brace_format(pattern: str, /, *args: Any, **kwargs: Any) -> None:
+    expect_items(len(pattern))
+    given = [specification for _, _, specification, _ in Formatter().parse(pattern) if specification is not None]
+    _expect_filled([re.sub(r"^.[<>=^]", "", each) for each in given], [args, kwargs])
 
 
 def _multiply(left: Any, right: Any) -> Any:
@@ -53,7 +68,7 @@ def _power(base: Any, exponent: Any) -> Any:
 
 def _modulo(left: Any, right: Any) -> Any:
     if isinstance(left, str):
-        _expect_format(left, right)
+        _expect_percent_format(left, right)
     return left % right
 
 
@@ -68,41 +83,41 @@ def _width(width: Any) -> int:
     return width if isinstance(width, int) else weight(width)
 
 
-def _expect_sum(_environment: Any, iterable: Any, attribute: Any = None, start: Any = 0) -> None:
+def _expect_sum(iterable: Any, attribute: Any = None, start: Any = 0) -> None:
     if isinstance(start, list | tuple):
         expect(len(iterable) * (weight(iterable) + weight(start)) // 1000)
 
 
-def _expect_json(_context: Any, value: Any, indent: Any = None) -> None:
+def _expect_json(value: Any, indent: Any = None) -> None:
     expect(weight(value) * (1 + _width(indent)))
 
 
-def _expect_links(_context: Any, value: Any, *args: Any, **options: Any) -> None:
+def _expect_links(value: Any, *args: Any, **options: Any) -> None:
     words = str(value).split()
     expect(len(words) * weight([args, options]))
     if max(map(len, words), default=0) > _MAX_WORD:
-        raise RenderFailed(f"urlize takes words of at most {_MAX_WORD:,} characters")
+        raise RenderFailed(f"a word for urlize is longer than the limit of {_MAX_WORD:,} characters")
 
 
 def _expect_strip(text: str, chars: str | None = None) -> None:
     expect(len(text) * len(chars or "") // 1000)
 
 
-# Each takes the arguments of the filter of that name.
+# Each takes the arguments that a template gives to the filter of that name.
 _FILTER_ESTIMATES: dict[str, Function] = {
     "batch": lambda value, linecount, fill_with=None: expect_items(linecount),
     "center": lambda value, width=80: expect(width),
-    "format": lambda value, *args, **kwargs: _expect_format(str(value), args or kwargs),
+    "format": lambda value, *args, **kwargs: _expect_percent_format(str(value), args or kwargs),
     "indent": lambda s, width=4, first=False, blank=False: expect((len(s.splitlines()) + 1) * _width(width)),
-    "join": lambda _, value, d="", attribute=None: _expect_join(value, d),
-    "replace": lambda _, s, old, new, count=None: expect_replacement(str(s), str(old), str(new)),
+    "join": lambda value, d="", attribute=None: _expect_join(value, d),
+    "replace": lambda s, old, new, count=None: expect_replacement(str(s), str(old), str(new)),
     "round": lambda value, precision=0, method="": _power(10, abs(precision)),
     "slice": lambda value, slices, fill_with=None: expect_items(slices),
     "sum": _expect_sum,
     "tojson": _expect_json,
     "trim": lambda value, chars=None: _expect_strip(str(value), chars),
     "urlize": _expect_links,
-    "wordwrap": lambda _, s, width=79, break_long_words=True, wrapstring="", break_on_hyphens=True: expect(
+    "wordwrap": lambda s, width=79, break_long_words=True, wrapstring="", break_on_hyphens=True: expect(
         len(s) * len(wrapstring or "")
     ),
 }
@@ -115,9 +130,9 @@ _FREE_TESTS = {"boolean", "defined", "false", "mapping", "none", "number", "stri
 
 def settled(result: Any) -> Any:
     """Lazy results become lists, so that their cost is paid here and no Python iterator reaches a template."""
-    if type(result) is not str and isinstance(result, Iterator | MappingView):
+    if type(result) is not str and isinstance(result, Iterator | KeysView | ValuesView | ItemsView):
         items = []
-        for item in result:  # type: ignore[attr-defined]
+        for item in result:
             tick()
             items.append(item)
         result = items
@@ -133,11 +148,11 @@ def _metered_filter(name: str, function: Function) -> Function:
     @wraps(function)
     def metered(*args: Any, **kwargs: Any) -> Any:
         if longest and weight(args[subject]) > longest:
-            raise RenderFailed(f"{name} takes at most {longest:,} characters")
+            raise RenderFailed(f"the text for {name} is longer than the limit of {longest:,} characters")
         if iterates:
-            expect_items(len(args[subject]))
+            expect_items(operator.length_hint(args[subject]))
         if estimate:
-            estimate(*args, **kwargs)
+            estimate(*args[subject:], **kwargs)
         return settled(function(*args, **kwargs))
 
     return metered
@@ -152,14 +167,21 @@ def _metered_test(function: Function) -> Function:
     return metered
 
 
-_filters: dict[str, Any] = {**DEFAULT_FILTERS, **locales.FILTERS}
+@pass_eval_context
+def _finish_block(context: EvalContext, value: Any) -> Any:
+    """Jinja takes what a filter makes of a block as HTML, even when the filter has undone the escaping of data."""
+    return escape(value) if context.autoescape else value
+
+
+FINISH_BLOCK = "finish block"
+_filters: dict[str, Any] = {**JINJA_FILTERS, **locales.FILTERS, FINISH_BLOCK: _finish_block}
 FILTERS = {
     name: function if name in _FREE_FILTERS else _metered_filter(name, function)
     for name, function in _filters.items()
-    if name != "pprint"
+    if name not in ("attr", "pprint")
 }
 _tests: dict[str, Any] = {
-    **DEFAULT_TESTS,
+    **JINJA_TESTS,
     # Jinja's own would apply % to a text, which formats it.
     "divisibleby": lambda value, num: _modulo(value, num) == 0,
     "even": lambda value: _modulo(value, 2) == 0,
@@ -180,6 +202,18 @@ def _expect_pieces(text: str, sep: str | None = None, maxsplit: int = -1) -> Non
     expect_items(text.count(sep) if sep else len(text) // 8)
 
 
+def _expect_lines(text: str, keepends: bool = False) -> None:
+    expect_items(text.count("\n") + text.count("\r"))
+
+
+def _expect_joined_by(separator: str, items: Any) -> None:
+    _expect_join(items, separator)
+
+
+def _expect_replaced(text: str, old: str, new: str, _count: int = -1) -> None:
+    expect_replacement(text, old, new)
+
+
 _PLAIN_TEXT_METHODS = (
     "capitalize casefold count endswith find index isalnum isalpha isdigit islower isnumeric isspace isupper lower "
     "partition removeprefix removesuffix rpartition startswith swapcase title upper"
@@ -191,10 +225,10 @@ METHODS: dict[type, dict[str, Function]] = {
         **dict.fromkeys(("center", "ljust", "rjust", "zfill"), _expect_width),
         **dict.fromkeys(("split", "rsplit"), _expect_pieces),
         **dict.fromkeys(("strip", "lstrip", "rstrip"), _expect_strip),
-        "splitlines": lambda text, keepends=False: _expect_pieces(text),
-        "format": lambda text, /, *args, **kwargs: _expect_format(text, [args, kwargs]),
-        "join": lambda text, items: _expect_join(items, text),
-        "replace": lambda text, old, new, count=-1: expect_replacement(text, old, new),
+        "splitlines": _expect_lines,
+        "format": _expect_brace_format,
+        "join": _expect_joined_by,
+        "replace": _expect_replaced,
     },
     dict: dict.fromkeys(("get", "items", "keys", "values"), _no_estimate),
     list: dict.fromkeys(("count", "index"), _no_estimate),

@@ -33,8 +33,8 @@ class Document:
     def refusal(self, message: str, offset: int) -> InvalidTemplate:
         return refusal(message, self.place(offset))
 
-    def count(self, offset: int) -> None:
-        self._root._tokens += 1
+    def count(self, offset: int, tokens: int = 1) -> None:
+        self._root._tokens += tokens
         if self._root._tokens > MAX_TOKENS:
             raise self.refusal("the template has too many tags and expressions", offset)
 
@@ -80,7 +80,7 @@ class Grammar:
             found = document.source(error.token).strip()[:40]
             raise document.refusal(f"unexpected {found!r}", start(error.token)) from None
         try:
-            tree: Node = parser.feed_eof()
+            tree: Node = parser.feed_token(Token("$END", ""))
         except UnexpectedToken:
             openers = (value for value in reversed(parser.parser_state.value_stack) if isinstance(value, Token))
             opener = next((token for token in openers if "#" in token or "@" in token), None)

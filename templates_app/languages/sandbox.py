@@ -1,6 +1,6 @@
 """The one environment in which every stored template runs."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
 from jinja2 import ChainableUndefined, Template, Undefined
@@ -38,7 +38,27 @@ def _range(*args: int) -> range:
     return numbers
 
 
-GLOBALS: dict[str, Any] = {"cycler": Cycler, "dict": dict, "joiner": Joiner, "namespace": _Namespace, "range": _range}
+class _Global:
+    """Stands between a template and a Python class or function."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self._function(*args, **kwargs)
+
+    def __repr__(self) -> str:
+        return "<function>"
+
+
+_FUNCTIONS: dict[str, Any] = {
+    "cycler": Cycler,
+    "dict": dict,
+    "joiner": Joiner,
+    "namespace": _Namespace,
+    "range": _range,
+}
+_GLOBALS = {name: _Global(function) for name, function in _FUNCTIONS.items()}
 
 _LOOP = "changed cycle depth depth0 first index index0 last length nextitem previtem revindex revindex0"
 _ATTRIBUTES: dict[type, frozenset[str]] = {
@@ -47,7 +67,7 @@ _ATTRIBUTES: dict[type, frozenset[str]] = {
     BlockReference: frozenset({"super"}),
     _GroupTuple: frozenset({"grouper", "list"}),
 }
-_CALLABLE = (Macro, BlockReference, LoopContext, Joiner, Undefined)
+_CALLABLE = (_Global, Macro, BlockReference, LoopContext, Joiner, Undefined)
 
 
 class _Context(Context):
@@ -58,7 +78,7 @@ class _Context(Context):
             return self.vars[key]
         if key in self.parent:
             return self.parent[key]
-        return GLOBALS.get(key, missing)
+        return _GLOBALS.get(key, missing)
 
 
 class _Template(Template):
@@ -92,7 +112,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
         self.templates: dict[str, Template] = {}
 
     @staticmethod
-    def concat(parts: Iterable[str]) -> str:  # type: ignore[override]
+    def concat(parts: Iterable[str]) -> str:
         text = collect(parts)
         spend(len(text))
         return text
@@ -112,12 +132,14 @@ class Sandbox(ImmutableSandboxedEnvironment):
         return obj if kind is Absent else Absent(name=attribute)
 
     def getitem(self, obj: Any, argument: Any) -> Any:
+        tick()
         # The key may be data, so what is absent stays unnamed.
         if isinstance(obj, dict | list | tuple | str | range):
             try:
                 return obj[argument]
             except (LookupError, TypeError):
                 pass
+        spend(64)
         found = self.getattr(obj, argument) if isinstance(argument, str) else Absent()
         return Absent() if isinstance(found, Undefined) else found
 
@@ -129,22 +151,20 @@ class Sandbox(ImmutableSandboxedEnvironment):
 
     def is_safe_callable(self, obj: Any) -> bool:
         owner = getattr(obj, "__self__", None)
-        return isinstance(obj, _CALLABLE) or type(owner) in _ATTRIBUTES or any(obj is f for f in GLOBALS.values())
+        return isinstance(obj, _CALLABLE) or type(owner) in _ATTRIBUTES
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
         return built(metering.OPERATORS[operator](left, right))
 
-    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         if not self.is_safe_callable(function):
             _refuse_call("a value")
-        tick()
-        if isinstance(function, Macro):
-            # A macro can read its arguments as one list, and so nest them without a literal.
-            if function.catch_varargs or function.catch_kwargs:
-                built([args, kwargs])
-            return context.call(function, *args, **kwargs)
-        result = context.call(function, *args, **kwargs)
-        return result if type(result) is range else built(result)
+        spend(8 * (len(args) + len(kwargs)))
+        renders = isinstance(function, Macro | BlockReference | LoopContext)
+        # These keep their arguments, and so can nest values without a literal.
+        if not renders or (isinstance(function, Macro) and (function.catch_varargs or function.catch_kwargs)):
+            built([args, [value for name, value in kwargs.items() if name not in ("_loop_vars", "_block_vars")]])
+        return context.call(function, *args, **kwargs)
 
     def call_method(self, context: Context, obj: Any, name: str, /, *args: Any, **kwargs: Any) -> Any:
         for kind, methods in metering.METHODS.items():

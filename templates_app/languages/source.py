@@ -1,6 +1,7 @@
 """A template's text, places in it, and the two ways in which it can fail."""
 
 import re
+from array import array
 from bisect import bisect_right
 from enum import StrEnum
 from typing import NamedTuple, Self
@@ -53,7 +54,7 @@ class Lines:
     """Finds the place of an offset in a text."""
 
     def __init__(self, text: str) -> None:
-        self._starts = [0, *(line_break.end() for line_break in re.finditer(r"\r\n?|\n", text))]
+        self._starts = array("L", (before.end() for before in re.finditer(r"\A|\r\n?|\n", text)))
 
     def place(self, offset: int) -> Place:
         line = bisect_right(self._starts, offset)

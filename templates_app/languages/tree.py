@@ -71,10 +71,6 @@ def when(test: nodes.Expr, body: list[nodes.Node], otherwise: Iterable[nodes.Nod
     return nodes.If(test, body, [], list(otherwise))
 
 
-def branches(cases: list[nodes.If], otherwise: list[nodes.Node]) -> nodes.If:
-    return nodes.If(cases[0].test, cases[0].body, cases[1:], otherwise)
-
-
 def loop(target: nodes.Expr, items: nodes.Expr, body: list[nodes.Node]) -> nodes.For:
     return nodes.For(target, items, body, [], None, False)
 

@@ -4,7 +4,8 @@ A name is required when every way through the template uses it with no default. 
 in only some branches, is optional.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple
 
 from jinja2 import nodes
 
@@ -16,13 +17,20 @@ _IMPLICIT = frozenset({"self", "super", "loop", "caller", "varargs", "kwargs"})
 _LENIENT_COMPARISONS = {"eq", "ne", "in", "notin"}
 
 
+class _Summary(NamedTuple):
+    read: Names = _NONE
+    required: Names = _NONE
+    assigned: Names = _NONE
+
+
 def find_variables(trees: Mapping[str, nodes.Template], root: str) -> tuple[Names, Names]:
     """All the names that the template may read, and the required ones."""
     finder = _Finder(trees)
-    required = finder.template(root, set(_IMPLICIT))
+    required = finder.template(root, set())
     # A library's macros are called through its namespace, which is not followed.
-    for name in list(finder.functions):
-        finder.function(name, set(finder.maybe_assigned))
+    for name, definition in list(finder.functions.items()):
+        if id(definition) not in finder.summaries:
+            finder.function(name, set(finder.maybe_assigned))
     return frozenset(finder.read), required
 
 
@@ -33,22 +41,36 @@ class _Finder:
         self.trees = trees
         self.read: set[str] = set()
         self.maybe_assigned: set[str] = set()
-        self.blocks: dict[str, list[nodes.Block]] = {}
+        self.summaries: dict[int, _Summary] = {}
         self.macros: dict[str, Names] = {}
-        self.functions: dict[str, nodes.CallBlock] = {}
-        self.stored_functions: dict[str, str] = {}
-        self.held: dict[str, Names] = {}
+        # Jinja's blocks, from the template's own to its outermost layout's.
+        self.blocks: dict[str, list[nodes.Block]] = {}
+        # The generated functions and locals of Java templates, each under its template's name and its own.
         self.current = ""
-        self.entered: dict[object, Names] = {}
+        self.functions: dict[tuple[str, str], nodes.CallBlock] = {}
+        self.stored_functions: dict[str, tuple[str, str]] = {}
+        self.held: dict[tuple[str, str], Names] = {}
+
+    def _once(self, node: nodes.Node, analyse: Callable[[set[str]], Names], bound: set[str]) -> Names:
+        """What can be run from many places, or from itself, is analysed once and apart from them."""
+        if id(node) not in self.summaries:
+            self.summaries[id(node)] = _Summary()
+            outer, self.read, assigned = self.read, set(), set[str]()
+            required = analyse(assigned)
+            self.summaries[id(node)] = _Summary(frozenset(self.read), required, frozenset(assigned))
+            self.read = outer
+        summary = self.summaries[id(node)]
+        self.read |= summary.read - bound
+        required = summary.required - bound
+        bound |= summary.assigned
+        return required
 
     def template(self, name: str, bound: set[str]) -> Names:
-        if name not in self.entered:
-            self.entered[name] = _NONE
-            outer = self.blocks, self.current
-            self.blocks, self.current = {}, name
-            self.entered[name] = self._with_layouts(self.trees[name], bound)
-            self.blocks, self.current = outer
-        return self.entered[name] - bound
+        outer = self.blocks, self.current
+        self.blocks, self.current = {}, name
+        required = self._once(self.trees[name], lambda own: self._with_layouts(self.trees[name], own), bound)
+        self.blocks, self.current = outer
+        return required
 
     def _with_layouts(self, tree: nodes.Template, bound: set[str]) -> Names:
         for block in tree.find_all(nodes.Block):
@@ -61,25 +83,21 @@ class _Finder:
         return self.all(tree.body, bound)
 
     def block(self, name: str, bound: set[str], depth: int = 0) -> Names:
-        versions = self.blocks.get(name, [])
-        if depth >= len(versions):
-            return _NONE
-        block = versions[depth]
-        if id(block) not in self.entered:
-            self.entered[id(block)] = _NONE
-            required = self.all(block.body, set(bound))
-            if any(used.name == "super" for used in block.find_all(nodes.Name)):
-                required |= self.block(name, bound, depth + 1)
-            self.entered[id(block)] = required
-        return self.entered[id(block)]
+        def analyse(own: set[str]) -> Names:
+            calls_super = any(used.name == "super" for used in block.find_all(nodes.Name))
+            return (self.block(name, own, depth + 1) if calls_super else _NONE) | self.all(block.body, own)
 
-    def function(self, name: str, bound: set[str]) -> Names:
-        """A Java macro or block sees the variables of the place where it is first run."""
-        definition = self.functions[name]
-        if id(definition) not in self.entered:
-            self.entered[id(definition)] = _NONE
-            self.entered[id(definition)] = self.all(definition.body, set(bound))
-        return self.entered[id(definition)] - bound
+        if depth >= len(self.blocks.get(name, ())):
+            return _NONE
+        block = self.blocks[name][depth]
+        return self._once(block, analyse, set(bound))
+
+    def function(self, name: tuple[str, str], bound: set[str]) -> Names:
+        """A Java macro or block sees the variables of the place where it is run."""
+        outer, self.current = self.current, name[0]
+        required = self._once(self.functions[name], lambda own: self.all(self.functions[name].body, own), set(bound))
+        self.current = outer
+        return required
 
     def all(self, children: Iterable[nodes.Node], bound: set[str]) -> Names:
         required: set[str] = set()
@@ -116,7 +134,7 @@ class _Finder:
 
     def _name(self, node: nodes.Name, bound: set[str]) -> Names:
         if node.ctx == "load":
-            return self.use(node.name, bound)
+            return _NONE if node.name in _IMPLICIT else self.use(node.name, bound)
         bound.add(node.name)
         return _NONE
 
@@ -124,13 +142,13 @@ class _Finder:
         if not isinstance(node.target, nodes.Getitem):
             required = self.all([node.node, node.target], bound)
             if isinstance(node.target, nodes.InternalName):
-                self.held[node.target.name] = required
+                self.held[self.current, node.target.name] = required
             return required
         name = node.target.arg.as_const()
         required = _NONE
         match node.node:
-            case nodes.Call(args=[nodes.InternalName(name=body), *_]) if self.current + body in self.functions:
-                self.stored_functions[name] = self.current + body
+            case nodes.Call(args=[nodes.InternalName(name=body), *_]) if (self.current, body) in self.functions:
+                self.stored_functions[name] = self.current, body
             case _:
                 required = self.visit(node.node, bound)
         bound.add(name)
@@ -146,8 +164,8 @@ class _Finder:
         return self.use(name, bound)
 
     def _internalname(self, node: nodes.InternalName, bound: set[str]) -> Names:
-        name = self.current + node.name
-        return self.function(name, bound) if name in self.functions else self.held.get(node.name, _NONE)
+        name = self.current, node.name
+        return self.function(name, bound) if name in self.functions else self.held.get(name, _NONE)
 
     def _assignblock(self, node: nodes.AssignBlock, bound: set[str]) -> Names:
         return self.all(node.iter_child_nodes(exclude=("target",)), set(bound)) | self.visit(node.target, bound)
@@ -204,7 +222,7 @@ class _Finder:
 
     def _callblock(self, node: nodes.CallBlock, bound: set[str]) -> Names:
         if isinstance(node.call.node, nodes.InternalName):
-            self.functions[self.current + node.call.node.name] = node
+            self.functions[self.current, node.call.node.name] = node
             return _NONE
         return self.visit(node.call, bound) | self.all([*node.args, *node.defaults, *node.body], set(bound))
 

@@ -46,7 +46,19 @@ _CONVERSIONS: dict[Any, Function] = {
 }
 _TAKING_ANY_TEXT = {"matches", "replace", "split"}
 # Their results are not made of the operand's own characters.
-_REWRITING = {"html", "xhtml", "xml", "no_esc", "url", "url_path", "matches", "js_string", "json_string", "j_string"}
+_REWRITING = {
+    "html",
+    "xhtml",
+    "xml",
+    "esc",
+    "no_esc",
+    "url",
+    "url_path",
+    "matches",
+    "js_string",
+    "json_string",
+    "j_string",
+}
 
 
 class Builtin:
@@ -99,7 +111,9 @@ def _iso_variants(suffix: str) -> Iterator[tuple[str, Function]]:
     def in_zone(value: Moment, zone: str) -> str:
         return formats.iso(value, formats.named_zone(zone), options)
 
-    yield from {f"iso_utc{suffix}": in_utc, f"iso_local{suffix}": in_own_zone, f"iso{suffix}": in_zone}.items()
+    yield f"iso_utc{suffix}", in_utc
+    yield f"iso_local{suffix}", in_own_zone
+    yield f"iso{suffix}", in_zone
 
 
 def _type_test(test: Callable[[Any], bool]) -> Function:

@@ -1,6 +1,6 @@
 """Translates FreeMarker's directives."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -19,11 +19,10 @@ from templates_app.languages.freemarker.expressions import (
 from templates_app.languages.freemarker.scanner import Scanner
 from templates_app.languages.freemarker.whitespace import strip_whitespace
 from templates_app.languages.java import markup
-from templates_app.languages.java.lowering import constant_text
+from templates_app.languages.java.lowering import Body, constant_text
 from templates_app.languages.parsing import start
 from templates_app.languages.tree import call, internal
 
-Body = list[nodes.Node]
 _ESCAPING_FORMATS = {"HTML": True, "XHTML": True, "plainText": False, "undefined": False}
 
 
@@ -32,8 +31,6 @@ def parse(text: str, *, html: bool, is_partial: bool) -> nodes.Template:
 
 
 class Directives(Expressions):
-    """Each `_do_x` method takes the node of the grammar's rule x, and then its children."""
-
     def __init__(self, text: str, *, html: bool) -> None:
         super().__init__(text, html=html)
         self.definitions: Body = []
@@ -61,13 +58,6 @@ class Directives(Expressions):
         opening = nodes.Assign(tree.scope(), call(runtime.open_scope, nodes.ContextReference()))
         return nodes.Template(tree.placed([opening, *self.definitions, *body], 1))
 
-    def body(self, content: Any) -> Body:
-        statements: Body = []
-        for node in content.children:
-            translate: Callable[..., Body] = getattr(self, f"_do_{node.data}")
-            statements += tree.placed(translate(node, *node.children), self.document.place(start(node)))
-        return statements
-
     @contextmanager
     def _with(self, **state: Any) -> Iterator[None]:
         before = {name: getattr(self, name) for name in state}
@@ -89,9 +79,6 @@ class Directives(Expressions):
             raise self.refusal(f"the output format {output_format} is not supported", where[0])
         return _ESCAPING_FORMATS[output_format]
 
-    def _do_text(self, _: Any, text: str) -> Body:
-        return [tree.text(str(text))] if text else []
-
     def _do_comment(self, *_: Any) -> Body:
         return []
 
@@ -100,6 +87,7 @@ class Directives(Expressions):
     def _do_interpolation(self, _: Any, expression: Any) -> Body:
         value = self.value(expression)
         for name, escape in reversed(self.escapes):
+            self.document.count(start(expression), len(self.document.source(escape)))
             with self._with(locals=[*self.locals, Local(name, value)]):
                 value = self.value(escape)
         if self.unescaped or not (self.auto_escaping or self.html):
@@ -110,16 +98,6 @@ class Directives(Expressions):
 
     def _do_numeric_interpolation(self, node: Any, operand: Any, digits: str | None) -> Body:
         return [tree.write(self.numeric(node, operand, digits))]
-
-    def _do_if(self, _: Any, *branches: Any) -> Body:
-        cases = [self._branch(branch, *branch.children) for branch in branches if branch.data == "branch"]
-        otherwise = self.body(branches[-1].children[0]) if branches[-1].data == "otherwise" else []
-        return [tree.branches(cases, otherwise)]
-
-    def _branch(self, node: Any, test: Any, content: Any) -> nodes.If:
-        branch = tree.when(self.condition(test), self.body(content))
-        branch.lineno = self.document.place(start(node))
-        return branch
 
     def _do_list(self, node: Any, source: Any, names: Any, content: Any, otherwise: Any) -> Body:
         listing = Local("", internal(""), self.unique("index"), self.unique("items"))
@@ -132,7 +110,7 @@ class Directives(Expressions):
             body = self._do_items(node, names, content) if names else self.body(content)
         if otherwise or not names:
             empty = self.body(otherwise.children[0]) if otherwise else []
-            body = [tree.when(internal(listing.items), tree.placed(body, self.document.place(start(node))), empty)]
+            body = [tree.when(internal(listing.items), tree.placed(body, self.place(node)), empty)]
         return [nodes.Assign(internal(listing.items), items), *body]
 
     def _do_foreach(self, node: Any, name: Any, source: Any, content: Any) -> Body:
@@ -147,14 +125,16 @@ class Directives(Expressions):
         ):
             body = self.body(content)
         item = own[0].value if len(own) == 1 else nodes.Tuple([local.value for local in own], "store")
-        target = nodes.Tuple([internal(own[0].index), item], "store")
+        target = nodes.Tuple([internal(own[0].position), item], "store")
         return [tree.loop(target, call("enumerate", internal(own[0].items)), body)]
 
     def _do_sep(self, node: Any, content: Any) -> Body:
         if not self.lists or not self.lists[-1].name:
             raise self.refusal("#sep belongs inside the loop of a #list", node)
         listing = self.lists[-1]
-        return [tree.when(call(runtime.has_next, internal(listing.index), internal(listing.items)), self.body(content))]
+        return [
+            tree.when(call(runtime.has_next, internal(listing.position), internal(listing.items)), self.body(content))
+        ]
 
     def _do_break(self, node: Any) -> Body:
         if not (self.breakable if node.data == "break" else "list" in self.breakable):
@@ -170,19 +150,19 @@ class Directives(Expressions):
         if len(defaults) > 1 or not is_blank:
             raise self.refusal("#switch holds only #case tags and one #default", node)
         value, chosen = internal(self.unique("value")), internal(self.unique("chosen"))
-        tests = [
-            tree.optional(call(tree.LAMBDA, self.required(c.children[0]))) if c not in defaults else None for c in cases
-        ]
+        tests = [self._case_test(*case.children[:-1]) for case in cases]
         first = call(operators.first_case, value, *tests)
+        body: Body = []
         with self._with(breakable=[*self.breakable, "switch"]):
-            body: Body = [
-                tree.when(
-                    call(operators.reaches, chosen, position, len(case.children) == 1), self.body(case.children[-1])
+            for position, (case, test) in enumerate(zip(cases, tests, strict=True)):
+                body.append(
+                    tree.when(call(operators.reaches, chosen, position, not test), self.body(case.children[-1]))
                 )
-                for position, case in enumerate(cases)
-            ]
-        once = tree.loop(internal("_"), nodes.Const((0,)), tree.placed(body, self.document.place(start(node))))
+        once = tree.loop(internal("_"), nodes.Const((0,)), tree.placed(body, self.place(node)))
         return [nodes.Assign(value, self.required(subject)), nodes.Assign(chosen, first), once]
+
+    def _case_test(self, expression: Any = None) -> nodes.Expr | None:
+        return tree.optional(call(tree.LAMBDA, self.required(expression))) if expression else None
 
     def _store(self, node: Any, kind: str, name: str, value: nodes.Expr) -> Body:
         self.defined.add(name)
@@ -228,7 +208,7 @@ class Directives(Expressions):
                 missing = call(runtime.fail, f"the parameter {parameter} of {name} is missing or null")
                 fill = nodes.Assign(tree.variable(parameter), self.required(default[0]) if default else missing)
                 body.append(tree.when(call(runtime.lacks, tree.scope(), parameter), [fill]))
-            body = tree.placed(body, self.document.place(start(node))) + self.body(content)
+            body = tree.placed(body, self.place(node)) + self.body(content)
         details = name, names, rest[0] if rest else None, kind == "#function"
         macro = call(runtime.Macro, internal(function), internal("scope.own_namespace"), *details)
         # A macro can be called before its definition, and is defined again where that stands.
@@ -273,7 +253,7 @@ class Directives(Expressions):
 
     def _partial(self, node: Any, name: Any, **options: bool) -> nodes.Include:
         written = self.constant(name, "the name of a layout or partial")
-        return tree.partial(written, self.document.place(start(node)), **options)
+        return tree.partial(written, self.place(node), **options)
 
     def _do_include(self, node: Any, name: Any, *pairs: Any) -> Body:
         self.includes = True
@@ -282,7 +262,7 @@ class Directives(Expressions):
         if options.keys() - {"encoding"} or not isinstance(parsed, bool) or not isinstance(optional, bool):
             raise self.refusal("#include takes parse and ignore_missing, as true or false, and encoding", node)
         names = {local.name for local in self.locals}
-        names |= {local.name + suffix for local in self.locals if local.index for suffix in ("_index", "_has_next")}
+        names |= {local.name + suffix for local in self.locals if local.position for suffix in ("_index", "_has_next")}
         visible = call(operators.new_hash, *(half for each in sorted(names) for half in (each, self.named(each))))
         template = self._partial(node, name, parsed=parsed, ignore_missing=optional)
         including = tree.stream(call(runtime.include_with, template, tree.scope(), visible))
@@ -314,9 +294,10 @@ class Directives(Expressions):
         return [first, second, tree.stream(attempt)]
 
     def _do_escape(self, node: Any, name: str, expression: Any, content: Any) -> Body:
-        # Each interpolation gets a copy of the expression, and of itself for each use of the name.
-        if len(self.escapes) > 1 or len(self.document.source(expression)) > 100:
-            raise self.refusal("#escape is supported two deep, with an expression of up to 100 characters", node)
+        # Each interpolation is copied for each use of the name.
+        uses = list(expression.scan_values(lambda token: token == str(name)))
+        if len(self.escapes) > 1 or len(uses) > 3 or "${" in self.document.source(expression):
+            raise self.refusal("#escape is supported two deep, using its name up to three times", node)
         with self._with(escapes=[*self.escapes, (plain_name(name), expression)]):
             return self.body(content)
 

@@ -13,7 +13,6 @@ from templates_app.languages.freemarker import builtins, formats, operators, run
 from templates_app.languages.freemarker.scanner import Scanner
 from templates_app.languages.java import markup
 from templates_app.languages.java.lowering import Lowering, constant_text
-from templates_app.languages.limits import MAX_DIGITS
 from templates_app.languages.parsing import Document, Grammar, start
 from templates_app.languages.source import RenderFailed
 from templates_app.languages.tree import call, internal
@@ -41,7 +40,7 @@ class Local(NamedTuple):
 
     name: str
     value: nodes.Expr
-    index: str = ""
+    position: str = ""
     items: str = ""
 
 
@@ -62,10 +61,6 @@ class Expressions(Lowering):
 
     def quoted(self, node: Any) -> str:
         return " ".join(self.document.text[start(node) : node.meta.end_pos][:80].split())
-
-    def value(self, node: Any) -> nodes.Expr:
-        translate: Callable[..., nodes.Expr] = getattr(self, f"_{node.data}")
-        return translate(node, *node.children)
 
     def required(self, node: Any) -> nodes.Expr:
         value = self.value(node)
@@ -104,10 +99,10 @@ class Expressions(Lowering):
                 # A null item lets a variable of the same name further out show through.
                 is_given = nodes.Compare(local.value, [nodes.Operand("ne", nodes.Const(None))])
                 return nodes.CondExpr(is_given, local.value, self.named(name, position))
-            if local.index and name == f"{local.name}_index":
-                return internal(local.index)
-            if local.index and name == f"{local.name}_has_next":
-                return call(runtime.has_next, internal(local.index), internal(local.items))
+            if local.position and name == f"{local.name}_index":
+                return internal(local.position)
+            if local.position and name == f"{local.name}_has_next":
+                return call(runtime.has_next, internal(local.position), internal(local.items))
         return tree.variable(name) if depth is None else call(runtime.look_up, tree.scope(), name)
 
     def _variable(self, _: Any, name: str) -> nodes.Expr:
@@ -119,15 +114,8 @@ class Expressions(Lowering):
         return call(runtime.special, str(name))
 
     def _number(self, node: Any, digits: str) -> nodes.Expr:
-        if len(digits) > MAX_DIGITS:
-            raise self.refusal("the number is too long", node)
-        return call(Decimal, str(digits)) if "." in digits else nodes.Const(int(digits))
-
-    def _true(self, _: Any) -> nodes.Expr:
-        return nodes.Const(True)
-
-    def _false(self, _: Any) -> nodes.Expr:
-        return nodes.Const(False)
+        whole = self._integer(node, digits.replace(".", ""))
+        return call(Decimal, str(digits)) if "." in digits else whole
 
     def _own_text(self, text: str) -> nodes.Expr:
         return nodes.Const(text) if self.auto_escaping else self.literal(text)
@@ -166,9 +154,6 @@ class Expressions(Lowering):
         most = given.get("M", least if digits else 50)
         pattern = f"0.{'0' * least}{'#' * (most - least)}".removesuffix(".")
         return call(formats.format_number, call(values.number, self.required(operand)), pattern)
-
-    def _group(self, _: Any, inner: Any) -> nodes.Expr:
-        return self.value(inner)
 
     def _sequence(self, _: Any, items: Any) -> nodes.Expr:
         return call(operators.new_sequence, *map(self.required, items.children))
@@ -217,13 +202,15 @@ class Expressions(Lowering):
         return call(operators.member, self.value(holder), plain_name(key), self.quoted(holder))
 
     def _item(self, _: Any, holder: Any, key: Any) -> nodes.Expr:
+        if holder.data == "special" and holder.children[0] == "vars":
+            return self.named(str(self.constant(key, "the name in .vars[...]")))
         if holder.data == "builtin" and holder.children[1] in _FORMATTING and key.data not in ("number", "span"):
             return self._applied(holder, [self.required(key)])
         return call(operators.item, self.required(holder), self.required(key))
 
     def _invocation(self, node: Any, callee: Any, arguments: Any) -> nodes.Expr:
         if callee.data == "builtin":
-            return self._builtin(callee, *callee.children, arguments.children)
+            return self._builtin(callee, callee.children[0], callee.children[1], arguments.children)
         root = callee.children[0] if callee.data == "member" else callee
         if root.data != "variable":
             raise self.refusal(f"the method call {self.quoted(callee)}() is not supported: use a ?built-in", node)
@@ -280,9 +267,11 @@ class Expressions(Lowering):
     def _about_loop(self, node: Any, name: str, operand: Any, arguments: list[Any]) -> nodes.Expr:
         variable = plain_name(operand.children[0]) if operand.data == "variable" else None
         local = next((local for local in reversed(self.locals) if local.name == variable), None)
-        if not local or not local.index or bool(arguments) != (name == "item_cycle"):
+        if not local or not local.position or bool(arguments) != (name == "item_cycle"):
             raise self.refusal(f"?{name} needs the variable of an enclosing #list", node)
-        position = internal(local.index), internal(local.items)
+        position = internal(local.position), internal(local.items)
+        if name in ("index", "counter"):
+            return position[0] if name == "index" else call(runtime.counter, position[0])
         if name == "has_next":
             return call(runtime.has_next, *position)
         return call(runtime.about_loop, name, *position, *map(self.required, arguments))

@@ -123,6 +123,10 @@ def entries(value: Any) -> Sequence[tuple[str, Any]]:
     return list(mapping(value).items())
 
 
+def counter(index: int) -> int:
+    return index + 1
+
+
 def has_next(index: int, items: Sequence[Any]) -> bool:
     return index + 1 < len(items)
 
@@ -130,8 +134,6 @@ def has_next(index: int, items: Sequence[Any]) -> bool:
 def about_loop(name: str, index: int, items: Sequence[Any], *cycle: Any) -> Any:
     parity = "even" if index % 2 else "odd"
     return {
-        "index": index,
-        "counter": index + 1,
         "is_first": index == 0,
         "is_last": not has_next(index, items),
         "is_odd_item": parity == "odd",
@@ -200,7 +202,7 @@ def call_function(function: Any, *arguments: Any) -> Any:
         raise mismatch("a function", function)
     try:
         for _ in function.run(arguments):
-            pass
+            limits.tick()
     except _Return as returned:
         return returned.value
     return None
@@ -221,7 +223,7 @@ def library(template: Template, scope: Scope) -> Scope:
         namespace.outer = namespace.namespace = namespace.nested = None
         namespace.main = main
         for _ in include(template, namespace):
-            pass
+            limits.tick()
     return main.libraries[template.name]
 
 

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 
 import regex
@@ -16,6 +17,7 @@ Match = regex.Match[str]
 _MAX_LENGTH = 1000
 # Counted repeats are unrolled when a pattern is compiled, which cannot be interrupted.
 _MAX_UNROLLED = 20_000
+_MAX_SEARCHED = 1_000_000
 _BREAKS = r"\n\r\x85\u2028\u2029"
 _BLANKS = r" \t\xa0\u1680\u180e\u2000-\u200a\u202f\u205f\u3000"
 _SETS = {"d": "0-9", "w": "a-zA-Z0-9_", "s": r" \t\n\x0b\f\r", "h": _BLANKS, "v": rf"{_BREAKS}\x0b\f"}
@@ -103,10 +105,16 @@ def _escape(piece: str, *, ascii_case: bool) -> str:
 
 def _run(pattern: Pattern, text: str, position: int = 0, *, whole: bool = False) -> Match | None:
     limits.tick()
-    try:
-        return (pattern.fullmatch if whole else pattern.search)(text, position, timeout=limits.MAX_SECONDS / 2)
-    except (TimeoutError, MemoryError):
-        raise RenderFailed("a regular expression took longer than the limit") from None
+    # Every repeat of every group is remembered.
+    if len(text) * (pattern.groups + 1) > _MAX_SEARCHED:
+        raise RenderFailed("a text is longer than the limit for this regular expression")
+    find = pattern.fullmatch if whole else pattern.search
+    with suppress(TimeoutError):
+        return find(text, position, concurrent=False, timeout=0.01)
+    # Only a slow search is worth letting go of the interpreter for, so that other messages go on meanwhile.
+    with suppress(TimeoutError, MemoryError):
+        return find(text, position, concurrent=True, timeout=limits.MAX_SECONDS / 2)
+    raise RenderFailed("a regular expression took longer than the limit")
 
 
 def match_whole(pattern: Pattern, text: str) -> Match | None:
@@ -156,7 +164,7 @@ def _expand(piece: str, match: Match) -> str:
 
 
 def split(pattern: Pattern, text: str, limit: int = 0) -> list[str]:
-    pieces = []
+    pieces: list[str] = []
     position = 0
     for match in find_all(pattern, text):
         if len(pieces) == limit - 1 >= 0:

@@ -15,6 +15,7 @@ TRIMMED = "".join(map(chr, range(0x21)))
 WHITESPACE = " \t\n\v\f\r\x1c\x1d\x1e\x1f\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2008\u2009\u200a"
 WHITESPACE += "\u2028\u2029\u205f\u3000"
 
+SHORT = 1000
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -96,7 +97,7 @@ _MAJOR = "_¯,;:!¡?¿/.´`^¨~·¸'\"«»()[]{}§¶©®@¤¢$€£¥*\\&#%+±÷
 
 
 def collates_equal(left: str, right: str) -> bool:
-    if left == right or (left.isprintable() and right.isprintable()):
+    if len(left) + len(right) < SHORT and left.isprintable() and right.isprintable():
         return left == right
     limits.tick()
     return _IGNORED.sub("", left) == _IGNORED.sub("", right)

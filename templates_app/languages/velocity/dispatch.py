@@ -32,7 +32,7 @@ def _string(value: Any) -> str:
 def _integer(value: Any) -> int:
     if isinstance(value, str):
         return scalars.Integer.parse_int(0, value)
-    if not isinstance(value, int | float | Decimal) or abs(value) >= 2**31:
+    if not isinstance(value, int | float | Decimal) or not -(2**31) <= value < 2**31:
         raise TypeError
     return numbers.narrowed(value)
 
@@ -144,14 +144,18 @@ def get_property(value: Any, name: str) -> Any:
         return value.get(name)
     if value is None:
         return None
-    methods = _METHODS.get(type(value), _COMMON)
+    getter = _getter(type(value), name)  # type: ignore[arg-type]
+    return getter(value) if getter else None
+
+
+@lru_cache(maxsize=256)
+def _getter(kind: type, name: str) -> Function | None:
     capitalised = name[0].upper() + name[1:]
-    getter = methods.get(f"get{capitalised}") or methods.get(f"is{capitalised}")
-    if getter:
-        return getter(value)
-    if f"get{capitalised}" in _LEFT_OUT.get(type(value), ()):
+    if f"get{capitalised}" in _LEFT_OUT.get(kind, ()):
         raise RenderFailed(f"the property {name} is not supported on this type")
-    return None
+    methods = _METHODS.get(kind, _COMMON)
+    getter = methods.get(f"get{capitalised}") or methods.get(f"is{capitalised}")
+    return inspect.unwrap(getter) if kind is Loop and getter else getter
 
 
 def _from_end(value: Any, key: Any) -> Any:

@@ -1,14 +1,12 @@
 """Translates Velocity's references and expressions."""
 
 import re
-from collections.abc import Callable
 from typing import Any
 
 from jinja2 import nodes
 
 from templates_app.languages import tree
 from templates_app.languages.java.lowering import Lowering
-from templates_app.languages.limits import MAX_DIGITS
 from templates_app.languages.tree import call
 from templates_app.languages.velocity import dispatch, values
 from templates_app.languages.velocity.collection_methods import CHANGING
@@ -21,15 +19,9 @@ def lazy(value: nodes.Expr) -> nodes.Expr:
 
 
 class Expressions(Lowering):
-    """Each `_x` method takes the node of the grammar's rule x, and then its children."""
-
     def interpolated(self, text: str, node: Any) -> nodes.Expr:
         """A string in double quotes is a template in turn."""
         raise NotImplementedError
-
-    def value(self, node: Any) -> nodes.Expr:
-        translate: Callable[..., nodes.Expr] = getattr(self, f"_{node.data}")
-        return translate(node, *node.children)
 
     def condition(self, node: Any) -> nodes.Expr:
         """Null, false, zero and whatever is empty are false, in Velocity as in Python."""
@@ -65,7 +57,8 @@ class Expressions(Lowering):
 
     def _reference(self, node: Any, name: str, *rest: Any) -> nodes.Expr:
         value = self.path(name, list(rest[:-1]))
-        return tree.optional(value) if self.document.source(node).startswith("$!") else value
+        # Velocity has no null, so templates write $null and count on nobody setting it.
+        return tree.optional(value) if name == "null" or self.document.source(node).startswith("$!") else value
 
     def _word(self, node: Any, word: str) -> nodes.Expr:
         if word != "null":
@@ -82,19 +75,8 @@ class Expressions(Lowering):
         text = text.replace(quote * 2, quote)
         return self.interpolated(text, node) if quote == '"' and re.search("[$#]", text) else self.literal(text)
 
-    def _integer(self, node: Any, digits: str) -> nodes.Expr:
-        if len(digits) > MAX_DIGITS:
-            raise self.refusal("the number is too long", node)
-        return nodes.Const(int(digits))
-
     def _float(self, _: Any, digits: str) -> nodes.Expr:
         return call(float, str(digits))
-
-    def _true(self, _: Any) -> nodes.Expr:
-        return nodes.Const(True)
-
-    def _false(self, _: Any) -> nodes.Expr:
-        return nodes.Const(False)
 
     def _range(self, _: Any, first: Any, last: Any) -> nodes.Expr:
         return call(values.new_range, self.value(first), self.value(last))
@@ -104,9 +86,6 @@ class Expressions(Lowering):
 
     def _map(self, _: Any, *keys_and_values: Any) -> nodes.Expr:
         return call(values.new_map, *map(self.value, keys_and_values))
-
-    def _group(self, _: Any, inner: Any) -> nodes.Expr:
-        return self.value(inner)
 
     def _either(self, _: Any, left: Any, right: Any) -> nodes.Expr:
         return call("bool", nodes.Or(self.condition(left), self.condition(right)))

@@ -43,6 +43,8 @@ def show(value: Any, spelling: str) -> str:
 def show_html(value: Any, spelling: str) -> str:
     if type(value) is str:
         return markup.to_html(value)
+    if type(value) is int:
+        return str(value)
     return spelling if value is None else markup.to_html(text(value))
 
 

@@ -1,6 +1,5 @@
 """Translates Velocity's directives."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +7,7 @@ from jinja2 import nodes
 
 from templates_app.languages import tree
 from templates_app.languages.java import markup
-from templates_app.languages.java.lowering import constant_text
+from templates_app.languages.java.lowering import Body, constant_text
 from templates_app.languages.java.scope import include
 from templates_app.languages.parsing import Document, Grammar, start
 from templates_app.languages.tree import call, internal
@@ -16,7 +15,6 @@ from templates_app.languages.velocity import dispatch, runtime, values
 from templates_app.languages.velocity.expressions import Expressions, lazy
 from templates_app.languages.velocity.scanner import Scanner
 
-Body = list[nodes.Node]
 _GRAMMAR = Grammar(Path(__file__).with_name("grammar.lark"))
 _CHANGING = [call(change).node for change in (dispatch.invoke_changing, dispatch.set_index, dispatch.set_property)]
 
@@ -30,11 +28,9 @@ def changes_data(template: nodes.Template) -> bool:
 
 
 class Directives(Expressions):
-    """Each `_do_x` method takes the node of the grammar's rule x, and then its children."""
-
     def __init__(self, text: str, *, html: bool, is_partial: bool) -> None:
         super().__init__(text, html=html)
-        self.content: Any = _GRAMMAR.parse(self.document, Scanner(self.document)).children[0]
+        self.content = self._parsed()
         self.definitions: Body = []
         self.macros = {str(macro.children[0]) for macro in self.content.find_data("macro")}
         # Only a template that stands alone knows on save whether `#fff` is a macro or a colour.
@@ -42,20 +38,19 @@ class Directives(Expressions):
         # What a #break here would leave: "foreach", "body" (a macro, block or template) or "string".
         self.innermost = "body"
 
+    def _parsed(self) -> Any:
+        return _GRAMMAR.parse(self.document, Scanner(self.document)).children[0]
+
     def template(self) -> nodes.Template:
         body = self.body(self.content)
         opening = nodes.Assign(tree.scope(), call(runtime.open_scope, nodes.ContextReference()))
         return nodes.Template(tree.placed([opening, *self.definitions, *body], 1))
 
-    def body(self, content: Any, innermost: str | None = None) -> Body:
-        outer = self.innermost
-        self.innermost = innermost or outer
-        statements: Body = []
-        for node in content.children:
-            translate: Callable[..., Body] = getattr(self, f"_do_{node.data}")
-            statements += tree.placed(translate(node, *node.children), self.document.place(start(node)))
+    def _within(self, innermost: str, content: Any) -> Body:
+        outer, self.innermost = self.innermost, innermost
+        body = self.body(content)
         self.innermost = outer
-        return statements
+        return body
 
     def _function(self, body: Body) -> nodes.InternalName:
         name = self.unique("body")
@@ -64,16 +59,12 @@ class Directives(Expressions):
 
     def interpolated(self, text: str, node: Any) -> nodes.Expr:
         outer, self.document = self.document, Document(text, self.document, start(node))
-        content: Any = _GRAMMAR.parse(self.document, Scanner(self.document)).children[0]
-        body = self.body(content, "string")
+        body = self._within("string", self._parsed())
         self.document = outer
         parts = [part for statement in body if isinstance(statement, nodes.Output) for part in statement.nodes]
         if len(parts) == len(body) and all(isinstance(part, nodes.TemplateData) for part in parts):
             return self.literal("".join(part.data for part in parts))  # type: ignore[attr-defined]
         return call(markup.capture, call(self._function(body).name), self.html)
-
-    def _do_text(self, _: Any, text: str) -> Body:
-        return [tree.text(str(text))]
 
     def _do_output(self, _: Any, slashes: str | None, reference: Any) -> Body:
         """Backslashes escape a reference, and each other, only when it is not null."""
@@ -87,16 +78,6 @@ class Directives(Expressions):
         when_null = halved + ("" if spelling.startswith("$!") else spelling)
         shown = tree.write(call(runtime.show_html if self.html else runtime.show, value, when_null))
         return [tree.text(halved), shown] if halved else [shown]
-
-    def _do_if(self, _: Any, *branches: Any) -> Body:
-        cases = [self._branch(branch, *branch.children) for branch in branches if branch.data == "branch"]
-        otherwise = self.body(branches[-1].children[0]) if branches[-1].data == "otherwise" else []
-        return [tree.branches(cases, otherwise)]
-
-    def _branch(self, node: Any, test: Any, content: Any) -> nodes.If:
-        branch = tree.when(self.condition(test), self.body(content))
-        branch.lineno = self.document.place(start(node))
-        return branch
 
     def _do_set(self, node: Any, target: Any, expression: Any) -> Body:
         name, *steps, _ = target.children
@@ -121,11 +102,11 @@ class Directives(Expressions):
         name = self._plain_name(arguments.children[0], "#foreach")
         items = internal(self.unique("items"))
         source = nodes.Assign(items, call(runtime.iterable, self.value(arguments.children[2])))
-        body = [tree.binds(name, "foreach"), *self.body(content, "foreach")]
+        body = [tree.binds(name, "foreach"), *self._within("foreach", content)]
         loop = tree.loop(internal("_"), call(runtime.each, items, tree.scope(), name), body)
         if not otherwise:
             return [source, loop]
-        looping = tree.placed([loop], self.document.place(start(node)))
+        looping = tree.placed([loop], self.place(node))
         return [source, tree.when(items, looping, self.body(otherwise.children[0]))]
 
     def _do_break(self, node: Any, arguments: Any) -> Body:
@@ -142,7 +123,7 @@ class Directives(Expressions):
     def _do_define(self, node: Any, arguments: Any, content: Any) -> Body:
         if len(arguments.children) != 1:
             raise self.refusal("#define is written as #define($name)", node)
-        block = call(values.Block, self._function(self.body(content, "body")), self.html)
+        block = call(values.Block, self._function(self._within("body", content)), self.html)
         return [nodes.Assign(tree.variable(self._plain_name(arguments.children[0], "#define")), block)]
 
     def _do_macro(self, node: Any, name: str, *rest: Any) -> Body:
@@ -151,7 +132,7 @@ class Directives(Expressions):
             raise self.refusal("#macro is not supported inside a string", node)
         names = tuple(self._plain_name(reference, "#macro") for reference, _ in parameters)
         defaults = [default and lazy(self.value(default)) for _, default in parameters]
-        body = self._function([tree.binds(*names, "bodyContent"), *self.body(content, "body")])
+        body = self._function([tree.binds(*names, "bodyContent"), *self._within("body", content)])
         macro = call(runtime.define_macro, body, tree.scope(), f"#{name}", names, *defaults)
         # Macros exist from the start of the template, wherever they are written.
         self.definitions.append(nodes.Assign(tree.variable(f"#{name}"), macro))
@@ -159,10 +140,8 @@ class Directives(Expressions):
 
     def _invoke(self, name: str, arguments: Any, unknown: str | None, block: nodes.Expr | None) -> Body:
         given = [lazy(self.value(argument)) for argument in (arguments.children if arguments else ())]
-        # A macro may well test its parameters, so what it is given is not mandatory.
-        optional = map(tree.optional, given)
         macro = tree.variable(f"#{name}")
-        return [tree.stream(call(runtime.call_macro, macro, tree.scope(), unknown, block, *optional))]
+        return [tree.stream(call(runtime.call_macro, macro, tree.scope(), unknown, block, *given))]
 
     def _do_call(self, node: Any, token: str, arguments: Any, _end: Any) -> Body:
         name, spelling = token[1:], self.document.source(node)
@@ -174,14 +153,14 @@ class Directives(Expressions):
     def _do_block_call(self, node: Any, token: str, arguments: Any, content: Any) -> Body:
         if token[2:] not in self.macros and not self.shares_macros:
             raise self.refusal(f"the block macro {token[:40]} is not defined", node)
-        block = call(values.Block, self._function(self.body(content, "body")), self.html)
+        block = call(values.Block, self._function(self._within("body", content)), self.html)
         return self._invoke(token[2:], arguments, None, block)
 
     def _partials(self, node: Any, arguments: Any, *, parsed: bool) -> list[nodes.Include]:
         names = [constant_text(self.value(argument)) for argument in arguments.children]
         if not names or (parsed and len(names) > 1) or None in names:
             raise self.refusal("the name of a layout or partial must be written out, not computed", node)
-        return [tree.partial(name or "", self.document.place(start(node)), parsed=parsed) for name in names]
+        return [tree.partial(name or "", self.place(node), parsed=parsed) for name in names]
 
     def _do_parse(self, node: Any, arguments: Any) -> Body:
         (template,) = self._partials(node, arguments, parsed=True)

@@ -10,6 +10,7 @@ from typing import Any
 from templates_app.languages import limits
 from templates_app.languages.java import markup, numbers
 from templates_app.languages.java.numbers import EXACT, Number
+from templates_app.languages.java.strings import SHORT
 from templates_app.languages.source import RenderFailed
 
 _LONG = 2**63
@@ -133,6 +134,9 @@ def _common(left: Any, right: Any, *, exact: bool = True) -> tuple[Any, Any] | N
 
 
 def equal(left: Any, right: Any) -> bool:
+    # The usual case: words, which no conversion to numbers can make equal.
+    if type(left) is str is type(right) and len(right) < SHORT and right[:1].isalpha():
+        return left == right
     if left is None or right is None:
         return left is right
     if pair := _common(left, right, exact=False):

@@ -56,21 +56,52 @@ _GRAMMARS = {
             '«text»?keep_«side»(r"«pattern»", "r")',
             '«text»?replace("«word»", "«word»"«flags»)',
             '«text»?replace(r"«pattern»", "«word»$0", "r")',
-            '«text»?«sized»(«small»«filler»)',
+            "«text»?«sized»(«small»«filler»)",
             "«text»[«small»«dots»«small»]",
             '«list»?join("«word»")',
             '«number»?string("«format»")',
             "«truth»?then(«text», «text»)",
             '(millis + «number» * 1000)?int?abs?number_to_datetime?string("«when» «when»")',
         ],
-        "change": ["upper_case", "lower_case", "cap_first", "uncap_first", "capitalize", "trim", "html", "url", "js_string", "json_string"],
-        "seek": ["keep_before", "keep_after", "keep_before_last", "keep_after_last", "remove_ending", "ensure_ends_with"],
+        "change": [
+            "upper_case",
+            "lower_case",
+            "cap_first",
+            "uncap_first",
+            "capitalize",
+            "trim",
+            "html",
+            "url",
+            "js_string",
+            "json_string",
+        ],
+        "seek": [
+            "keep_before",
+            "keep_after",
+            "keep_before_last",
+            "keep_after_last",
+            "remove_ending",
+            "ensure_ends_with",
+        ],
         "side": ["before", "after", "before_last", "after_last"],
         "sized": ["left_pad", "right_pad", "truncate", "truncate_w", "truncate_c"],
         "filler": ["", ', "."', ', "…"', ', "-="'],
         "flags": ["", "", ', "i"', ', "f"'],
         "dots": ["..", "..<", "..*"],
-        "format": ["0", "0.00", "#,##0.0#", "000.#", "#.##", ".##", "#", "0.0%", "currency", "0.", ",0000;(#)", "#.000"],
+        "format": [
+            "0",
+            "0.00",
+            "#,##0.0#",
+            "000.#",
+            "#.##",
+            ".##",
+            "#",
+            "0.0%",
+            "currency",
+            "0.",
+            ",0000;(#)",
+            "#.000",
+        ],
         "when": ["dd.MM.yyyy", "H:mm:ss", "EEEE d MMMM", "yy-M-d hh a", "XXX Z z", "YYYY D"],
         "number": [
             "«numbername»",
@@ -212,5 +243,5 @@ def damaged(engine, random):
 
 def symbols(random):
     """Runs of the characters that Velocity's lexer cares about."""
-    pieces = [*"$$##\\\\!{}().[]|* \n\"1x@-", "s", "user.name", "fff", "#if($n)", "#end", "#set($a=1)", "#else"]
+    pieces = [*'$$##\\\\!{}().[]|* \n"1x@-', "s", "user.name", "fff", "#if($n)", "#end", "#set($a=1)", "#else"]
     return "".join(random.choices(pieces, k=random.randint(1, 7)))
