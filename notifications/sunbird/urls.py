@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from notifications.sunbird.views import CreateView
+
+urlpatterns = [path("notification/v1/create", CreateView.as_view())]
