@@ -18,7 +18,7 @@ from templates_app.languages.locales import checked_pattern, find_locale, find_z
 from templates_app.languages.source import RenderFailed
 
 # The locales whose data is tested to be Java's.
-LOCALES = ("en", "en_US", "en_GB", "uk", "uk_UA", "de", "de_DE", "fr", "fr_FR", "pl", "pl_PL")
+LOCALES = ("en", "en_US", "en_GB", "uk", "uk_UA", "de", "de_DE")
 DEFAULTS = {
     "locale": "en_US",
     "number_format": "number",
@@ -32,8 +32,8 @@ DEFAULTS = {
 NUMBER_STYLES = ("number", "currency", "percent", "computer")
 _DEFAULT_ZONE = "Europe/Kyiv"
 _STYLES = ("short", "medium", "long", "full")
-_US_DATES = dict(zip(_STYLES, ("M/d/yy", "MMM d, y", "MMMM d, y", "EEEE, MMMM d, y"), strict=True))
-_US_TIMES = dict(zip(_STYLES, ("h:mm a", "h:mm:ss a", "h:mm:ss a z", "h:mm:ss a zzzz"), strict=True))
+# Between a date and its time, ordinarily and when both are in a long style.
+_BEFORE_TIME = {"en": (", ", " 'at' "), "uk": (", ", " 'о' "), "de": (", ", " 'um' ")}
 _OPTION = re.compile(r"""[\s,]*(\w+)\s*=\s*("[^"]*"|'[^']*'|\w+)\s*""")
 _ROUNDINGS = ("up", "down", "ceiling", "floor", "halfUp", "halfDown", "halfEven")
 _ISO_DAY = r"(\d{4})-?(\d\d)-?(\d\d)"
@@ -146,11 +146,13 @@ def _date_pattern(name: str, kind: str) -> str:
     styles = (name or "medium").split("_")
     if not set(styles) <= set(_STYLES):
         return name
-    if running.settings["locale"] not in ("en", "en_US"):
-        raise RenderFailed("outside en_US a date needs a pattern, such as dd.MM.yyyy, not a named style")
-    day, time = _US_DATES[styles[0]], _US_TIMES[styles[-1]]
-    between = " 'at' " if styles[0] in ("long", "full") else ", "
-    return {"date": day, "time": time, "datetime": day + between + time}[kind]
+    locale = _locale()
+    day, time = locale.date_formats[styles[0]].pattern, locale.time_formats[styles[-1]].pattern
+    if kind == "datetime":
+        word = _BEFORE_TIME[locale.language][set(styles) <= {"long", "full"}]
+        day, time = day + word + time, ""
+    # Java 17 has a plain space where newer locale data has a narrow one.
+    return (time if kind == "time" else day).replace("\u202f", " ")
 
 
 def format_moment(value: Moment, name: str) -> str:

@@ -107,7 +107,11 @@ def keeping_markup(function: Callable[..., Any], text: str, *arguments: Any) -> 
     shadows = [_shadow(argument) for argument in arguments]
     # What is searched for may be the template's own characters, or the data's.
     for attempt in (shadows, [*arguments[:1], *shadows[1:]]):
-        shadow = function(_shadow(text), *attempt)
+        try:
+            shadow = function(_shadow(text), *attempt)
+        except RenderFailed:
+            # The shadow of a regular expression such as (?<=a) is not one.
+            continue
         if isinstance(result, str) and _reveal(shadow) == result:
             return _mixed(result, shadow)
         if isinstance(result, list) and list(map(_reveal, shadow)) == result:

@@ -23,7 +23,7 @@ _GARBLED = re.compile(
 # As in "only 5$! Buy now": the mark is lost, unless the line ends there.
 _LOST_MARK = re.compile(r"\$!(?![{\[]|[ \t]*+[\r\n]|\Z)")
 # Velocity loses a lone symbol that begins a line, when a directive comes next.
-_LOST = re.compile(rf"[$#](?=[ \t]++\$*+#(?!(?:else|elseif|end)\b)(?:{_WORD}|\{{{_WORD}\}}))")
+_LOST = re.compile(rf"[$#](?=[ \t]++\$*+#(?:{_WORD}|\{{{_WORD}\}}))")
 _TOKEN = re.compile(
     r"""(?P<STRING>"(?:[^"]++|"")*+"|'(?:[^']++|'')*+')"""
     r"|(?P<FLOAT>-?(?:[0-9]+\.(?!\.)[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|-?[0-9]+[eE][+-]?[0-9]+)"

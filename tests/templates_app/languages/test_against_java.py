@@ -62,7 +62,10 @@ def test_freemarker_formats_in_each_supported_locale_as_java_does(java, locale):
     text = (
         f'[#setting locale="{locale}"]${{price}} ${{minus}} ${{half?string.percent}} '
         + ("${minus?string.currency} " if "_" in locale else "")
-        + '[#list 1..12 as m]${"2024-${m}-${m}"?date("yyyy-M-d")?string("EEE EEEE d MMM MMMM LLLL YYYY a")}[/#list]'
+        + '[#list ["short", "medium", "long", "full"] as style]${day?date.iso?string(style)}'
+        '${stamp?datetime.iso?string(style + "_short")}${stamp?datetime.iso?string(style + "_medium")}[/#list]'
+        '[#setting time_zone="UTC"]${stamp?datetime.iso?string.short_medium}'
+        '[#list 1..12 as m]${"2024-${m}-${m}"?date("yyyy-M-d")?string("EEE EEEE d MMM MMMM LLLL YYYY a")}[/#list]'
     )
     theirs, ours = java.compare("freemarker", text, corpus.DATA)
 
