@@ -1,26 +1,41 @@
 import threading
 from collections.abc import Sequence
 
-from django.conf import settings
-
 from core.background import consumer
 from core.kafka import clients
-from core.kafka.consuming import consume
-from notifications.dead_letters import recording
-from notifications.intake import kafka, user_records
+from core.kafka.consuming import Received, consume
+from notifications.dead_letters import headers, recording, replay
+from notifications.intake import kafka, topics
 
 
 @consumer
 def user_notifications(stop: threading.Event) -> None:
-    _consume([user_records.TOPIC], settings.KAFKA_GROUP, stop)
+    _consume([topics.USER], stop)
 
 
 @consumer
 def immediate_notifications(stop: threading.Event) -> None:
-    # A group of its own, so that neither a backlog nor a rebalance on the other topics holds it up.
-    _consume([user_records.IMMEDIATE_TOPIC], f"{settings.KAFKA_GROUP}-immediate", stop)
+    _consume([topics.IMMEDIATE], stop)
 
 
-def _consume(topics: Sequence[str], group: str, stop: threading.Event) -> None:
-    clients.create_missing_topics(map(clients.prefixed, {*topics, *map(recording.topic_for, topics)}))
-    consume(list(map(clients.prefixed, topics)), group, kafka.store, stop)
+@consumer
+def channel_notifications(stop: threading.Event) -> None:
+    # Another member of the same group, so that a backlog here is never ahead of a one-time code.
+    _consume(list(topics.CHANNEL_OF), stop)
+
+
+def store(records: Sequence[Received]) -> None:
+    """A record that someone copied back from a dead-letter topic is a replay, and sends only what was not sent."""
+    new: list[Received] = []
+    returned: list[Received] = []
+    for record in records:
+        (returned if record.headers and headers.is_dead_letter(record) else new).append(record)
+    if refusals := kafka.accept_records(new):
+        recording.add_records([(record, refusals[record.identity]) for record in new if record.identity in refusals])
+    if returned:
+        replay.replay(recording.adopt(returned))
+
+
+def _consume(names: Sequence[str], stop: threading.Event) -> None:
+    clients.create_missing_topics(map(clients.prefixed, {*names, *map(topics.dead_letters_of, names)}))
+    consume(list(map(clients.prefixed, names)), topics.group_of(names[0]), store, stop)

@@ -1,6 +1,7 @@
 """Kafka client settings and topics. Clients are made where they are used, so none crosses a fork."""
 
 import logging
+import time
 from collections.abc import Iterable
 from typing import Any
 
@@ -51,6 +52,16 @@ def create_missing_topics(names: Iterable[str]) -> None:
         except KafkaException as error:
             if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
                 logger.warning("Topic %s is missing and was not created: %s", name, error.args[0].str())
+                continue
+        _wait_until_known(admin, name)
+
+
+def _wait_until_known(admin: AdminClient, name: str) -> None:
+    """Brokers learn of a new topic a moment later, and a consumer that asks too soon waits long to ask again."""
+    for _ in range(40):
+        if name in admin.list_topics(timeout=5).topics:
+            return
+        time.sleep(0.05)
 
 
 def _security() -> dict[str, str]:

@@ -2,15 +2,16 @@
 
 import contextlib
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from confluent_kafka import Consumer, KafkaException, Message, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, Message, TopicPartition
 
 from core import background, configuration
 from core.kafka.clients import client_options, logger, prefixed
 
 BATCH_SIZE = 500
+PATIENCE = 30.0
 
 
 class Received(NamedTuple):
@@ -50,6 +51,8 @@ def consume(
         "enable.auto.offset.store": False,
         "auto.commit.interval.ms": 1000,
         "session.timeout.ms": 10_000,
+        # Members learn of a rebalance by their heartbeat, and nobody reads until all have.
+        "heartbeat.interval.ms": 500,
         "topic.metadata.refresh.interval.ms": 10_000,
         "queued.max.messages.kbytes": 8192,
         "fetch.queue.backoff.ms": 20,
@@ -59,6 +62,38 @@ def consume(
         while not stop.is_set() and keep_going():
             if batch := _next_batch(consumer):
                 _store_or_rewind(consumer, batch, store, stop)
+
+
+def read_to_end(topic: str, group: str) -> Iterator[list[Received]]:
+    """What the topic holds now, in batches. No offset of the group changes. Raises KafkaException."""
+    options = {
+        "group.id": prefixed(group),
+        "enable.auto.commit": False,
+        "enable.partition.eof": True,
+        "auto.offset.reset": "earliest",
+        "isolation.level": "read_committed",
+        "queued.max.messages.kbytes": 8192,
+    }
+    with contextlib.closing(Consumer(client_options(options))) as consumer:
+        described = consumer.list_topics(topic, timeout=PATIENCE).topics[topic]
+        if described.error:
+            raise KafkaException(described.error)
+        places = [TopicPartition(topic, number, OFFSET_BEGINNING) for number in described.partitions]
+        ends = {place.partition: consumer.get_watermark_offsets(place, timeout=PATIENCE)[1] for place in places}
+        consumer.assign(places)
+        while ends:
+            if (first := consumer.poll(PATIENCE)) is None:
+                raise KafkaException(KafkaError(KafkaError._TIMED_OUT))
+            batch = []
+            for message in (first, *consumer.consume(BATCH_SIZE - 1, 0)):
+                record, error = received(message), message.error()
+                if error and error.code() != KafkaError._PARTITION_EOF:
+                    raise KafkaException(error)
+                if error or record.offset >= ends.get(record.partition, 0):
+                    ends.pop(record.partition, None)
+                else:
+                    batch.append(record)
+            yield batch
 
 
 def received(message: Message) -> Received:

@@ -2,13 +2,16 @@
 
 import functools
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import msgspec
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
+from django.db import transaction
+from django.dispatch import Signal
 
 from core import database, leases
+from core.errors import TryLater
 from core.ids import new_id
 from core.kafka import clients
 from core.kafka.clients import logger
@@ -18,13 +21,23 @@ BATCH_SIZE = 2000
 BATCH_BYTES = 16 * 1024 * 1024
 RETRY_TOPIC_AFTER = 5.0
 
+Headers = Sequence[tuple[str, bytes | None]]
+Unpack = Callable[[Sequence[bytes]], Sequence[Sequence[bytes]]]
+
+too_large = Signal()
+"""Sent with the `record` that the broker refuses, in the transaction that takes it out of the outbox."""
+
+# No topic's name has a space.
+_BUNDLES = " bundles"
+_unpackers: dict[str, Unpack] = {}
+
 
 class Record(NamedTuple):
     topic: str
     """Without the topic prefix."""
     value: bytes | None
     key: bytes | None = None
-    headers: Sequence[tuple[str, bytes | None]] = ()
+    headers: Headers = ()
     partition: int | None = None
     """Used if the topic has it."""
 
@@ -35,11 +48,35 @@ def publish(records: Sequence[Record]) -> None:
         database.insert_rows(
             OutboxRecord,
             ("topic", "value", "key", "headers", "partition"),
-            [
-                (r.topic, r.value, r.key, msgspec.msgpack.encode(r.headers) if r.headers else None, r.partition)
-                for r in records
-            ],
+            [(r.topic, r.value, r.key, pack_headers(r.headers), r.partition) for r in records],
         )
+
+
+def bundled(topic: str, unpack: Unpack) -> Callable[[bytes], None]:
+    """For records too many to get a row each. Returns the function that stores a bundle of them, as `publish` does.
+
+    The relay calls `unpack` outside any transaction. It returns each bundle's values, for as many of the first
+    bundles as it likes, or raises TryLater.
+    """
+    _unpackers[topic + _BUNDLES] = unpack
+
+    def store(bundle: bytes) -> None:
+        database.query("INSERT INTO core_outboxrecord (topic, value) VALUES (%s, %s)", [topic + _BUNDLES, bundle])
+
+    return store
+
+
+def pack_headers(headers: Headers) -> bytes | None:
+    return msgspec.msgpack.encode(headers) if headers else None
+
+
+def unpack_headers(packed: bytes | memoryview | None) -> Headers:
+    return msgspec.msgpack.decode(packed, type=list[tuple[str, bytes | None]]) if packed else ()
+
+
+class _Row(NamedTuple):
+    id: int
+    records: Sequence[Record]
 
 
 class Relay:
@@ -65,59 +102,71 @@ class Relay:
     def publish_waiting(self) -> bool:
         """Returns whether more may be waiting."""
         more = False
-        topic: str | None = ""
-        topics = OutboxRecord.objects.order_by("topic").values_list("topic", flat=True)
-        while topic := topics.filter(topic__gt=topic).first():
-            if self._retry_at.get(topic, 0) > time.monotonic() or not leases.acquire(["outbox"], self._holder):
+        queue: str | None = ""
+        queues = OutboxRecord.objects.order_by("topic").values_list("topic", flat=True)
+        while queue := queues.filter(topic__gt=queue).first():
+            if self._retry_at.get(queue, 0) > time.monotonic() or not leases.acquire(["outbox"], self._holder):
                 continue
             try:
-                more |= self._publish_topic(topic)
-            except KafkaException as error:
-                logger.warning("Records for %s wait in the outbox: %s", topic, error)
-                self._retry_at[topic] = time.monotonic() + RETRY_TOPIC_AFTER
-                # A fatal error leaves a producer useless, and the topic may have been deleted.
-                self.__dict__.pop("_producer", None)
-                self._partition_counts.pop(topic, None)
+                more |= self._publish_oldest(queue)
+            except (KafkaException, TryLater) as error:
+                logger.warning("Records for %s wait in the outbox: %s", queue.removesuffix(_BUNDLES), error)
+                self._retry_at[queue] = time.monotonic() + RETRY_TOPIC_AFTER
+                if isinstance(error, KafkaException):
+                    # A fatal error leaves a producer useless, and the topic may have been deleted.
+                    self.__dict__.pop("_producer", None)
+                    self._partition_counts.clear()
         return more
 
-    def _publish_topic(self, topic: str) -> bool:
-        name = clients.prefixed(topic)
-        partitions = self._partition_count(topic)
-        rows = database.query(
-            """SELECT id, key, value, headers, "partition" FROM core_outboxrecord WHERE id IN (
-                   SELECT id FROM (
-                       SELECT id, sum(length(value)) OVER (ORDER BY id) - length(value) AS bytes_ahead
-                       FROM core_outboxrecord WHERE topic = %s ORDER BY id LIMIT %s
-                   ) AS oldest WHERE coalesce(bytes_ahead, 0) < %s
-               ) ORDER BY id""",
-            [topic, BATCH_SIZE, BATCH_BYTES],
-        )
-        finished: list[int] = []
-        errors: list[KafkaError] = []
+    def _publish_oldest(self, queue: str) -> bool:
+        partitions = self._partition_count(queue.removesuffix(_BUNDLES))
+        rows, more = _oldest(queue)
+        errors = self._send(rows, partitions)
+        # Rows after a failed one go again even if they arrived, so that a key's last record is its latest.
+        first_failed = min(errors, default=None)
+        _remove([row.id for row in rows if first_failed is None or row.id < first_failed])
+        if first_failed is None:
+            return more
+        if errors[first_failed].code() != KafkaError.MSG_SIZE_TOO_LARGE:
+            raise KafkaException(errors[first_failed])
+        # The broker refuses a whole batch, so each of its records is tried alone.
+        for row in rows:
+            if first_failed <= row.id <= max(errors) and leases.acquire(["outbox"], self._holder):
+                self._publish_singly(row, partitions)
+        return True
 
-        def report(record_id: int, error: KafkaError | None, _: Message) -> None:
-            if error is None:
-                finished.append(record_id)
-            elif error.code() == KafkaError.MSG_SIZE_TOO_LARGE:
-                logger.error("The broker refuses record %s for %s as too large; it is set aside", record_id, topic)
-                OutboxRecord.objects.filter(id=record_id).update(topic="")
-            else:
-                errors.append(error)
+    def _publish_singly(self, row: _Row, partitions: int) -> None:
+        refused = []
+        for record in row.records:
+            if error := self._send([_Row(row.id, [record])], partitions).get(row.id):
+                if error.code() != KafkaError.MSG_SIZE_TOO_LARGE:
+                    raise KafkaException(error)
+                logger.error("The broker refuses a record for %s as too large. It is now a dead letter", record.topic)
+                refused.append(record)
+        with transaction.atomic():
+            for record in refused:
+                too_large.send(Relay, record=record)
+            _remove([row.id])
 
-        for record_id, key, value, headers, partition in rows:
-            self._producer.produce(
-                name,
-                value,
-                key,
-                partition=partition if partition is not None and partition < partitions else -1,
-                headers=[tuple(pair) for pair in msgspec.msgpack.decode(headers)] if headers else None,
-                on_delivery=functools.partial(report, record_id),
-            )
+    def _send(self, rows: Sequence[_Row], partitions: int) -> dict[int, KafkaError]:
+        """Waits for the broker's answers, and returns the errors by row."""
+        errors: dict[int, KafkaError] = {}
+
+        def report(row_id: int, error: KafkaError | None, _: Message | None) -> None:
+            if error is not None:
+                errors[row_id] = error
+
+        produce, prefix = self._producer.produce, clients.prefixed("")
+        for row_id, records in rows:
+            on_delivery = functools.partial(report, row_id)
+            for topic, value, key, headers, wanted in records:
+                partition = wanted if wanted is not None and wanted < partitions else -1
+                try:
+                    produce(prefix + topic, value, key, partition, on_delivery, headers=list(headers) or None)
+                except KafkaException as error:
+                    on_delivery(error.args[0], None)
         self._producer.flush()
-        OutboxRecord.objects.filter(id__in=finished).delete()
-        if errors:
-            raise KafkaException(errors[0])
-        return len(rows) > 1
+        return errors
 
     def _partition_count(self, topic: str) -> int:
         if topic not in self._partition_counts:
@@ -125,3 +174,33 @@ class Relay:
             clients.create_missing_topics([name])
             self._partition_counts[topic] = len(self._producer.list_topics(name, timeout=5).topics[name].partitions)
         return self._partition_counts[topic]
+
+
+def _oldest(queue: str) -> tuple[list[_Row], bool]:
+    """Also says whether a limit cut them short. Otherwise the relay pauses, since fewer, larger rounds cost less."""
+    stored = database.query(
+        """SELECT id, value, key, headers, "partition" FROM core_outboxrecord WHERE id IN (
+               SELECT id FROM (
+                   SELECT id, sum(length(value)) OVER (ORDER BY id) - length(value) AS bytes_ahead
+                   FROM core_outboxrecord WHERE topic = %s ORDER BY id LIMIT %s
+               ) AS oldest WHERE coalesce(bytes_ahead, 0) < %s
+           ) ORDER BY id""",
+        [queue, BATCH_SIZE, BATCH_BYTES],
+    )
+    if unpack := _unpackers.get(queue):
+        topic, unpacked = queue.removesuffix(_BUNDLES), unpack([row[1] for row in stored])
+        rows = [
+            _Row(row[0], [Record(topic, value) for value in values])
+            for row, values in zip(stored, unpacked, strict=False)
+        ]
+    else:
+        rows = [
+            _Row(id_, [Record(queue, value, key, unpack_headers(headers), partition)])
+            for id_, value, key, headers, partition in stored
+        ]
+    is_full = len(stored) == BATCH_SIZE or sum(len(row[1] or b"") for row in stored) >= BATCH_BYTES
+    return rows, is_full or len(rows) < len(stored)
+
+
+def _remove(ids: Sequence[int]) -> None:
+    OutboxRecord.objects.filter(id__in=ids).delete()

@@ -1,17 +1,41 @@
 from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+
+class Kind(models.TextChoices):
+    RECORD = "record", _("Refused record")
+    DELIVERY = "delivery", _("Unsent delivery")
+    UNPUBLISHED = "unpublished", _("Unpublished record")
 
 
 class DeadLetter(models.Model):
-    """A Kafka record that could not be used, or a delivery from one that was never sent."""
+    """A Kafka record that could not be used, a delivery from one that was never sent, or one that Kafka refused."""
 
-    identity = models.TextField(unique=True)
-    created_at = models.DateTimeField(auto_now_add=True, db_index=True)
-    topic = models.TextField()
+    kind = models.TextField(_("kind"), choices=Kind)
+    identity = models.TextField(_("identity"), unique=True)
+    """A record's topic, partition, offset and timestamp, or a delivery's id."""
+    created_at = models.DateTimeField(_("created at"), default=timezone.now, db_index=True)
+    topic = models.TextField(_("topic"))
+    template = models.TextField(_("template"), blank=True)
+    reason = models.TextField(_("reason"))
+    sensitive = models.BooleanField(
+        _("sensitive"), default=False, help_text=_("Only its metadata is kept, so it cannot be replayed.")
+    )
+    replayed_at = models.DateTimeField(_("replayed at"), null=True)
+    notification_id = models.UUIDField(_("notification"), null=True)
     value = models.BinaryField(null=True)
-    sensitive = models.BooleanField(default=False, help_text="Only its metadata is kept, so it cannot be replayed.")
-    delivery_id = models.UUIDField(null=True)
-    reason = models.TextField()
-    replayed_at = models.DateTimeField(null=True)
+    """None for a delivery, whose data is in the ledger."""
+    key = models.BinaryField(null=True)
+    headers = models.BinaryField(null=True)
+
+    class Meta:
+        verbose_name = _("dead letter")
+        verbose_name_plural = _("dead letters")
 
     def __str__(self) -> str:
-        return self.identity
+        return f"{self.topic} {self.pk}"
+
+    @property
+    def text(self) -> str | None:
+        return None if self.value is None else bytes(self.value).decode(errors="replace")

@@ -1,7 +1,8 @@
 """A record of `user-notifications`, both as it is documented and as business processes really send it."""
 
+import contextlib
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -11,17 +12,16 @@ from core.errors import Fault, Refused, TooLarge
 from core.kafka.consuming import Received
 from core.vocabulary import Channel, Priority
 from notifications import orders
-from notifications.intake import shapes
+from notifications.intake import shapes, topics
 from notifications.intake.checking import Faults, Name
 from notifications.submissions import MAX_RECIPIENTS, Addressee, AddressRule, Submission
 from recipients.addresses import normalise_language
 from templates_app import catalog
+from templates_app.registry import CONFIRMATION
 
-TOPIC = "user-notifications"
-IMMEDIATE_TOPIC = "user-notifications-immediate"
-CONFIRMATION_TEMPLATE = "channel-confirmation"
+ADDRESS_FIELDS = {"email": "email", "diia": "rnokpp", "sms": "phone", "whatsapp": "phone"}
 
-_TEMPLATE_NAME = re.compile(rb'"templateName"\s*:\s*"([^"\\]{1,255})"')
+_TEMPLATE_NAME = re.compile(rb'"templateName"\s*:\s*("(?:[^"\\]|\\.){1,1600}")')
 _CHANNELS = {channel.value: channel for channel in Channel}
 
 
@@ -76,30 +76,40 @@ def translate(record: Received) -> list[Submission | Refused]:
         except Refused as error:
             results.append(Refused(fault.within(f"recipients[{index}]") for fault in error.faults))
             continue
-        results.append(
-            Submission(
-                caller=f"kafka:{record.topic}",
-                may_be_urgent=True,
-                template=header.template_name,
-                recipients=[addressee],
-                subject=header.title or "",
-                channels=channels,
-                priority=Priority.IMMEDIATE if record.topic.endswith(IMMEDIATE_TOPIC) else None,
-                language=language,
-                override_preferences=bool(header.ignore_channel_preferences),
-                arrived_at=record.timestamp_ms / 1000 if record.timestamp_ms > 0 else None,
-                context=context,
-                identity=f"{record.identity}:{index}",
-            )
-        )
+        submission = submission_for(record, index, header.template_name, addressee, context)
+        submission.subject, submission.channels, submission.language = header.title or "", channels, language
+        submission.override_preferences = bool(header.ignore_channel_preferences)
+        results.append(submission)
     return results
 
 
-def is_sensitive(value: bytes | None) -> bool:
-    """Looks for the template's name without parsing, since a broken record may still hold a one-time code."""
-    names = {name.decode(errors="replace") for name in _TEMPLATE_NAME.findall(value or b"")[:10]}
-    families = filter(None, map(catalog.family, names))
-    return CONFIRMATION_TEMPLATE in names or any(map(orders.is_sensitive, families))
+def submission_for(
+    record: Received, index: int, template: str, addressee: Addressee, context: Mapping[str, str]
+) -> Submission:
+    """What the recipient at this index has from the record's topic, place and time."""
+    return Submission(
+        caller=f"{topics.CALLER_PREFIX}{record.topic}",
+        may_be_urgent=True,
+        template=template,
+        recipients=[addressee],
+        priority=Priority.IMMEDIATE if record.topic.endswith(topics.IMMEDIATE) else None,
+        arrived_at=record.timestamp_ms / 1000 if record.timestamp_ms > 0 else None,
+        context=context,
+        identity=f"{record.identity}:{index}",
+    )
+
+
+def template_names(value: bytes | None) -> list[str]:
+    """Found without parsing the whole, since a broken record may still hold a one-time code."""
+    names = []
+    for quoted in _TEMPLATE_NAME.findall(value or b"")[:10]:
+        with contextlib.suppress(Refused):
+            names.append(json_input.parse(quoted)[:255])
+    return names
+
+
+def is_sensitive(names: Sequence[str]) -> bool:
+    return CONFIRMATION in names or any(map(orders.is_sensitive, filter(None, map(catalog.family, names))))
 
 
 def searchable(context: Mapping[str, Any] | None) -> dict[str, str]:
@@ -143,7 +153,7 @@ def _listed_addresses(recipient: UserRecipient, faults: Faults) -> dict[Channel,
             faults.append(Fault(f"channels[{index}].channel", "There is no such channel."))
             continue
         found = addresses.setdefault(channel, [])
-        if name := {"email": "email", "diia": "rnokpp", "sms": "phone", "whatsapp": "phone"}.get(channel):
+        if name := ADDRESS_FIELDS.get(channel):
             address = faults.address(f"channels[{index}].{name}", channel, getattr(listed, name))
             if address and address not in found:
                 found.append(address)

@@ -1,0 +1,135 @@
+"""Trying dead letters again. The ledger recognises what was already accepted or sent, so a repeat sends nothing."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from enum import StrEnum
+
+import msgspec
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from core.errors import Refused, TooLarge
+from core.kafka import clients, outbox
+from core.vocabulary import Channel, Priority
+from notifications import ledger, operations
+from notifications.accept import accept_each
+from notifications.dead_letters import recording
+from notifications.dead_letters.models import DeadLetter, Kind
+from notifications.entries import Entry
+from notifications.intake import kafka
+from notifications.models import Delivery, Notification
+from notifications.statuses import Reason, Status
+from notifications.submissions import Addressee, AddressRule, Submission
+
+BATCH_SIZE = 100
+MOST_IN_A_REQUEST = 10_000
+
+
+class Outcome(StrEnum):
+    REPLAYED = "replayed"
+    ALREADY_REPLAYED = "already_replayed"
+    STILL_REFUSED = "still_refused"
+    EXPIRED = "expired"
+    SENSITIVE = "sensitive"
+
+
+def replay(letters: QuerySet[DeadLetter]) -> Counter[Outcome]:
+    """Oldest first. A letter that is still refused keeps waiting, with its new reason."""
+    counts: Counter[Outcome] = Counter()
+    last = 0
+    while batch := list(letters.filter(id__gt=last).order_by("id")[:BATCH_SIZE]):
+        last = batch[-1].pk
+        counts.update(Outcome.SENSITIVE for letter in batch if letter.sensitive)
+        counts.update(Outcome.ALREADY_REPLAYED for letter in batch if letter.replayed_at and not letter.sensitive)
+        for kind, attempt in ((Kind.RECORD, _records), (Kind.DELIVERY, _deliveries), (Kind.UNPUBLISHED, _unpublished)):
+            if waiting := [each for each in batch if each.kind == kind and not (each.sensitive or each.replayed_at)]:
+                counts.update(attempt(waiting))
+    return counts
+
+
+def replay_while_caller_waits(letters: QuerySet[DeadLetter]) -> Counter[Outcome]:
+    if letters[: MOST_IN_A_REQUEST + 1].count() > MOST_IN_A_REQUEST:
+        raise TooLarge.because("", "Over 10,000 dead letters match. Narrow it, or use `visnyk replay_dead_letters`.")
+    return replay(letters)
+
+
+def _records(letters: Sequence[DeadLetter]) -> list[Outcome]:
+    refusals = kafka.accept_records([recording.record_at(letter.identity, _bytes(letter.value)) for letter in letters])
+    return _note(letters, refusals)
+
+
+def _deliveries(letters: Sequence[DeadLetter]) -> Iterator[Outcome]:
+    entries = {entry.id: entry for entry in ledger.read([letter.identity for letter in letters])}
+    retried, rewritten = [], []
+    for letter in letters:
+        entry = entries.get(letter.identity)
+        if entry is None or entry.status not in (Status.FAILED, Status.EXPIRED):
+            _note([letter], {})
+            yield Outcome.ALREADY_REPLAYED
+        elif entry.expires_at <= time.time():
+            yield Outcome.EXPIRED
+        elif entry.reason in (Reason.RENDER_FAILED, Reason.MISSING_VARIABLES):
+            rewritten.append(letter)
+        else:
+            retried.append(entry.id)
+    count = operations.retry(Delivery.objects.filter(id__in=retried))
+    yield from [Outcome.REPLAYED] * count + [Outcome.STILL_REFUSED] * (len(retried) - count)
+
+    results = accept_each([_on_current_template(entries[letter.identity]) for letter in rewritten])
+    pairs = zip(rewritten, results, strict=True)
+    yield from _note(rewritten, {letter.identity: result for letter, result in pairs if isinstance(result, Refused)})
+
+
+def _on_current_template(entry: Entry) -> Submission:
+    """A delivery pins its template's version, so only a new one can use the version that fixes it."""
+    notification, payload = Notification.objects.get(id=entry.notification_id), entry.payload
+    if payload.unrouted:
+        channels = payload.unrouted.order.channels
+        addressee = msgspec.structs.replace(payload.unrouted.addressee, data=payload.data)
+    else:
+        channels = [Channel(entry.channel)]
+        addresses = {channels[0]: [entry.address]}
+        addressee = Addressee(entry.recipient, entry.realm, addresses, AddressRule.GIVEN_ONLY, data=payload.data)
+    return Submission(
+        caller=notification.caller,
+        may_be_urgent=True,
+        template=notification.template,
+        recipients=[addressee],
+        subject=payload.shared.subject if payload.shared else "",
+        channels=channels,
+        priority=Priority(entry.priority),
+        language=payload.language,
+        override_preferences=payload.overrides,
+        expires_at=entry.expires_at,
+        context=notification.context or {},
+        identity=f"{recording.record_at(notification.identity or '').identity}:{entry.id}",
+    )
+
+
+@transaction.atomic
+def _unpublished(letters: Sequence[DeadLetter]) -> list[Outcome]:
+    if not clients.is_configured():
+        return [Outcome.STILL_REFUSED] * len(letters)
+    outcomes = []
+    for each in letters:
+        # The update decides which of two replays publishes it.
+        is_first = DeadLetter.objects.filter(id=each.pk, replayed_at=None).update(replayed_at=timezone.now())
+        if is_first:
+            headers = outbox.unpack_headers(each.headers)
+            outbox.publish([outbox.Record(each.topic, _bytes(each.value), _bytes(each.key), headers)])
+        outcomes.append(Outcome.REPLAYED if is_first else Outcome.ALREADY_REPLAYED)
+    return outcomes
+
+
+def _note(letters: Sequence[DeadLetter], refusals: dict[str, Refused]) -> list[Outcome]:
+    done = [letter.pk for letter in letters if letter.identity not in refusals]
+    DeadLetter.objects.filter(id__in=done).update(replayed_at=timezone.now())
+    for identity, error in refusals.items():
+        DeadLetter.objects.filter(identity=identity).update(reason=str(error))
+    return [Outcome.REPLAYED] * len(done) + [Outcome.STILL_REFUSED] * len(refusals)
+
+
+def _bytes(stored: bytes | memoryview | None) -> bytes | None:
+    return None if stored is None else bytes(stored)

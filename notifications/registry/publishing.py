@@ -1,0 +1,52 @@
+"""Templates that arrive one at a time in the registry's format, from its publisher or its old database."""
+
+import hashlib
+import re
+
+from babel import localedata
+from msgspec.structs import replace
+
+from core.vocabulary import Channel
+from notifications.intake import topics
+from notifications.registry import formats
+from templates_app import store
+from templates_app.drafts import Draft, Key
+from templates_app.models import Template
+
+CHANNELS = tuple(topics.OF_CHANNEL)
+
+
+def save(draft: Draft, author: str) -> Template:
+    """Keeps the type, lifetime and trusted fields that the template has here. Raises Refused."""
+    store.apply([draft, *_translations(draft)], [], author, keep_policy=True)
+    return store.current(draft.key).get()
+
+
+def delete(template: Template, author: str) -> None:
+    variants = [each.key for each in _translations(template.draft) if store.current(each.key).exists()]
+    store.apply([], [template.key, *variants], author)
+
+
+def checksum(draft: Draft) -> str:
+    if draft.channel == Channel.DIIA:
+        return formats.wording_of(draft).checksum
+    return hashlib.sha256(draft.body.encode()).hexdigest()
+
+
+def _translations(draft: Draft) -> list[Draft]:
+    """`permit-en` beside `permit` is also its English variant, whichever of the two comes first."""
+    base, language = _split(draft.name)
+    if language:
+        has_base = store.current(Key(base, draft.channel)).exists()
+        return [replace(draft, name=base, language=language)] if has_base else []
+    suffixed = Template.objects.filter(name__startswith=f"{base}-", channel=draft.channel, language="")
+    return [
+        replace(each.draft, name=base, language=parts[1])
+        for each in suffixed.select_related("version")
+        if (parts := _split(each.name))[0] == base
+    ]
+
+
+def _split(name: str) -> tuple[str, str]:
+    suffixed = re.fullmatch(r"(.+)-([a-z]{2})", name)
+    return (suffixed[1], suffixed[2]) if suffixed and localedata.exists(suffixed[2]) else (name, "")
