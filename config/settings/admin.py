@@ -1,3 +1,26 @@
 """The look of the admin."""
 
-UNFOLD = {"SITE_TITLE": "Visnyk", "SITE_HEADER": "Visnyk", "SITE_URL": None, "SITE_SYMBOL": "campaign"}
+_BLUE = {
+    "50": "#eff6ff",
+    "100": "#dbeafe",
+    "200": "#bfdbfe",
+    "300": "#93c5fd",
+    "400": "#7db4fc",
+    "500": "#4f94f8",
+    "600": "#1d56d8",
+    "700": "#1a47b8",
+    "800": "#1e3f9a",
+    "900": "#1e3a8a",
+    "950": "#172554",
+}
+
+UNFOLD = {
+    "SITE_TITLE": "Visnyk",
+    "SITE_HEADER": "Visnyk",
+    "SITE_URL": None,
+    "SITE_SYMBOL": "campaign",
+    "COLORS": {"primary": _BLUE, "font": {"subtle-light": "#5b6472"}},
+    "STYLES": ["/static/console/console.css"],
+    "SCRIPTS": ["/static/console/console.js"],
+    "SIDEBAR": {"navigation": "notifications.console.sidebar.navigation"},
+}

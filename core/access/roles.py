@@ -14,7 +14,7 @@ _VIEW = Q(codename__startswith="view_")
 GROUPS = {
     "viewer": _VIEW & ~_GRANTS_POWER,
     "template editor": (_VIEW & ~_GRANTS_POWER) | Q(content_type__app_label="templates_app"),
-    "operator": ~_GRANTS_POWER | (_VIEW & Q(content_type__app_label="access")),
+    "operator": ~_GRANTS_POWER | (_VIEW & Q(content_type__app_label__in=["access", "admin"])),
 }
 
 

@@ -1,18 +1,6 @@
-import pytest
 from django.contrib import admin
-from django.contrib.auth.models import Group, User
+from django.contrib.auth.models import User
 from django.urls import reverse
-
-
-@pytest.fixture
-def member(db, client):
-    def sign_in(group):
-        user = User.objects.create_user("olha", is_staff=True)
-        user.groups.add(Group.objects.get(name=group))
-        client.force_login(user)
-        return user
-
-    return sign_in
 
 
 def apps_changed_by(user):
@@ -21,7 +9,8 @@ def apps_changed_by(user):
 
 def test_a_viewer_opens_the_products_lists_and_changes_nothing(member, client):
     viewer = member("viewer")
-    models = [model._meta for model in admin.site._registry if model._meta.app_label not in ("auth", "access")]
+    about_access = ("auth", "access", "admin")
+    models = [model._meta for model in admin.site._registry if model._meta.app_label not in about_access]
 
     pages = {reverse(f"admin:{model.app_label}_{model.model_name}_changelist") for model in models}
 

@@ -1,0 +1,38 @@
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.admin.models import LogEntry
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+from unfold.admin import ModelAdmin
+
+
+@admin.register(LogEntry)
+class ChangeLogAdmin(ModelAdmin):  # type: ignore[misc]
+    list_display = ["action_time", "who", "kind", "object_repr", "what"]
+    list_display_links = None
+    list_select_related = ["user", "content_type"]
+    list_filter = ["action_flag", ("user", admin.RelatedOnlyFieldListFilter)]
+    search_fields = ["object_repr", "user__username", "user__first_name", "change_message"]
+    ordering = ["-id"]
+
+    @admin.display(description=_("Who"))
+    def who(self, entry: LogEntry) -> str:
+        return entry.user.get_short_name() or entry.user.get_username()
+
+    @admin.display(description=_("Kind"))
+    def kind(self, entry: LogEntry) -> str:
+        return entry.content_type.name if entry.content_type else ""
+
+    @admin.display(description=_("Change"))
+    def what(self, entry: LogEntry) -> str:
+        return entry.get_change_message() or entry.get_action_flag_display()
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False

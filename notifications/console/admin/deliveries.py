@@ -1,0 +1,149 @@
+"""The one search, the timeline, and retrying and cancelling."""
+
+import functools
+import operator
+from collections.abc import Callable
+from typing import NamedTuple
+
+from django import forms
+from django.contrib import admin, messages
+from django.core.exceptions import ValidationError
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.utils.translation import gettext, gettext_noop
+from django.utils.translation import gettext_lazy as _
+from django_stubs_ext import StrOrPromise
+
+from core.access import change_log
+from core.vocabulary import Channel, choices
+from notifications import health, operations
+from notifications.console import finding, timeline
+from notifications.console.admin.ledger_pages import LedgerAdmin, SearchForm, row_or_404
+from notifications.models import Delivery, Notification
+from notifications.statuses import Reason, Status
+
+
+class Action(NamedTuple):
+    run: Callable[[QuerySet[Delivery]], int]
+    applies_to: Status
+    logged: str
+    question: StrOrPromise
+    done: StrOrPromise
+
+
+ACTIONS = {
+    "retry": Action(
+        operations.retry,
+        Status.FAILED,
+        gettext_noop("Asked for a retry"),
+        _("Queue every failed delivery that matches again?"),
+        _("Queued again: %(count)s. Only a failed delivery that is neither expired nor sensitive can be retried."),
+    ),
+    "cancel": Action(
+        operations.cancel,
+        Status.QUEUED,
+        gettext_noop("Asked to cancel"),
+        _("Cancel every waiting delivery that matches? This cannot be undone."),
+        _("Cancelled: %(count)s. A delivery that is being sent at this moment may still arrive."),
+    ),
+}
+
+
+class DeliveryFilters(SearchForm):
+    status = forms.ChoiceField(
+        label=_("Status"), required=False, choices=[("", _("Any status")), *timeline.STATUS_NAMES.items()]
+    )
+    reason = forms.ChoiceField(
+        label=_("Reason"), required=False, choices=[("", _("Any reason")), *sorted(choices(Reason)[1:])]
+    )
+    channel = forms.ChoiceField(label=_("Channel"), required=False, choices=[("", _("Any channel")), *choices(Channel)])
+
+    def selection(self) -> tuple[QuerySet[Delivery], list[Q]]:
+        """The rows, and the indexed ways to them."""
+        if not self.is_valid():
+            return Delivery.objects.none(), []
+        wanted = self.cleaned_data
+        rows = Delivery.objects.defer("payload").filter(
+            **{name: wanted[name] for name in ("status", "reason", "channel") if wanted[name]}
+        )
+        if wanted["q"]:
+            return rows, [finding.matching(wanted["q"])]
+        if wanted["reason"]:
+            return rows, [finding.with_reason(wanted["reason"])]
+        return rows, finding.ways_to(Status(wanted["status"])) if wanted["status"] else []
+
+
+@admin.register(Delivery)
+class DeliveryAdmin(LedgerAdmin):
+    def list_page(self, request: HttpRequest) -> HttpResponse:
+        filters = DeliveryFilters(request.GET)
+        rows, ways = filters.selection()
+        if request.method == "POST":
+            return self._act(request, filters, rows.filter(_any_of(ways)))
+        page, holds = finding.newest(rows, ways, filters.cleaned_data.get("before")), health.holds()
+        notifications = Notification.objects.filter(id__in={row.notification_id for row in page.rows})
+        templates = dict(notifications.values_list("id", "template"))
+        listed = [(timeline.standing(row, holds), templates.get(row.notification_id, "")) for row in page.rows]
+        return self.page(request, "deliveries", title=_("Deliveries"), filters=filters, rows=listed, older=page.older)
+
+    def row_page(self, request: HttpRequest, object_id: str) -> HttpResponse:
+        deliveries = Delivery.objects.defer("payload")
+        delivery = row_or_404(deliveries, object_id)
+        of_recipient = deliveries.filter(notification=delivery.notification_id, position=delivery.position)
+        if request.method == "POST":
+            if action := ACTIONS.get(request.POST.get("action", "")):
+                _act_on_ticked(request, action, of_recipient)
+            return redirect(request.path)
+        notification = get_object_or_404(Notification.objects.defer("shared"), id=delivery.notification_id)
+        holds = health.holds()
+        standings = [timeline.standing(each, holds) for each in sorted(of_recipient, key=lambda each: each.id)]
+        return self.page(
+            request,
+            "timeline",
+            title=gettext("%(template)s for %(recipient)s")
+            % {"template": notification.template, "recipient": delivery.recipient or delivery.address[:80]},
+            delivery=delivery,
+            notification=notification,
+            standings=standings,
+            events=timeline.events(notification, standings),
+        )
+
+    def _act(self, request: HttpRequest, filters: DeliveryFilters, rows: QuerySet[Delivery]) -> HttpResponse:
+        if action := ACTIONS.get(request.POST.get("action", "")):
+            _act_on_ticked(request, action, Delivery.objects.all())
+        elif action := ACTIONS.get(request.POST.get("all", "")):
+            if "confirmed" not in request.POST:
+                return self.page(request, "confirm", title=_("Deliveries"), question=action.question, filters=filters)
+            # The search text may be an address, which the log must not keep.
+            named = [filters.cleaned_data.get(name) for name in ("status", "reason", "channel")]
+            named.append(filters.cleaned_data.get("q") and "a search")
+            act_on_all(request, action, rows, f"All that match: {', '.join(filter(None, named)) or 'anything'}")
+        return redirect(request.get_full_path())
+
+
+def act_on_all(request: HttpRequest, action: Action, rows: QuerySet[Delivery], description: str) -> None:
+    count = action.run(rows.filter(_any_of(finding.ways_to(action.applies_to))))
+    change_log.note(request, Delivery, description, f"{action.logged}: {count}")
+    _report(request, action, count)
+
+
+def _act_on_ticked(request: HttpRequest, action: Action, among: QuerySet[Delivery]) -> None:
+    try:
+        ticked = among.filter(id__in=request.POST.getlist("id"))
+    except ValidationError:
+        ticked = among.none()
+    if not (ids := list(ticked.values_list("id", flat=True))):
+        messages.warning(request, gettext("Tick one or more deliveries first."))
+        return
+    for id_ in ids:
+        change_log.note(request, Delivery, str(id_), action.logged, id_)
+    _report(request, action, action.run(ticked))
+
+
+def _report(request: HttpRequest, action: Action, count: int) -> None:
+    messages.add_message(request, messages.SUCCESS if count else messages.WARNING, str(action.done) % {"count": count})
+
+
+def _any_of(conditions: list[Q]) -> Q:
+    return functools.reduce(operator.or_, conditions, Q())

@@ -1,0 +1,72 @@
+from collections import Counter, defaultdict
+from uuid import UUID
+
+from django import forms
+from django.contrib import admin
+from django.db.models import Count, Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils.translation import gettext_lazy as _
+
+from notifications.console import finding
+from notifications.console.admin.deliveries import ACTIONS, act_on_all
+from notifications.console.admin.ledger_pages import LedgerAdmin, SearchForm, row_or_404
+from notifications.models import Delivery, Notification
+
+
+class NotificationFilters(SearchForm):
+    template = forms.CharField(
+        label=_("Template"), required=False, widget=forms.TextInput({"placeholder": _("Template")})
+    )
+    caller = forms.CharField(label=_("Caller"), required=False, widget=forms.TextInput({"placeholder": _("Caller")}))
+
+    def page(self) -> finding.Page[Notification]:
+        if not self.is_valid():
+            return finding.Page([], None)
+        wanted = self.cleaned_data
+        condition = Q(**{name: wanted[name] for name in ("template", "caller") if wanted[name]})
+        if wanted["q"]:
+            condition &= Q(id__in=Delivery.objects.filter(finding.matching(wanted["q"])).values("notification_id"))
+        return finding.newest(Notification.objects.defer("shared"), [condition] if condition else [], wanted["before"])
+
+
+@admin.register(Notification)
+class NotificationAdmin(LedgerAdmin):
+    def list_page(self, request: HttpRequest) -> HttpResponse:
+        filters = NotificationFilters(request.GET)
+        page = filters.page()
+        counts = _counts_if_few([row.id for row in page.rows])
+        rows = [(row, sorted(counts[row.id].items())) for row in page.rows]
+        return self.page(
+            request, "notifications", title=_("Notifications"), filters=filters, rows=rows, older=page.older
+        )
+
+    def row_page(self, request: HttpRequest, object_id: str) -> HttpResponse:
+        notification = row_or_404(Notification.objects.defer("shared"), object_id)
+        if request.method == "POST":
+            if action := ACTIONS.get(request.POST.get("all", "")):
+                if "confirmed" not in request.POST:
+                    return self.page(request, "confirm", title=notification.template, question=action.question)
+                act_on_all(request, action, notification.deliveries.all(), f"All of the notification {notification}")
+            return redirect(request.path)
+        groups = notification.deliveries.values("channel", "status", "reason").annotate(count=Count("*"))
+        return self.page(
+            request,
+            "notification",
+            title=notification.template,
+            notification=notification,
+            groups=groups.order_by("channel", "status", "reason"),
+        )
+
+
+def _counts_if_few(ids: list[UUID]) -> dict[UUID, Counter[str]]:
+    """Fifty large notifications have half a million deliveries, which only their own pages count."""
+    deliveries = Delivery.objects.filter(notification__in=ids).order_by("-notification_id")
+    with finding.by_index():
+        rows = list(deliveries.values_list("notification_id", "status")[: finding.FEW])
+    counts: dict[UUID, Counter[str]] = defaultdict(Counter)
+    for id_, status in rows:
+        counts[id_][status] += 1
+    if len(rows) == finding.FEW:
+        del counts[rows[-1][0]]
+    return counts

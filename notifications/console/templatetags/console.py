@@ -1,0 +1,44 @@
+from datetime import datetime
+from uuid import UUID
+
+from django import template
+from django.utils.html import format_html
+from django.utils.translation import gettext as _
+
+from notifications.console import finding
+from notifications.console.timeline import STATUS_NAMES
+from notifications.statuses import Reason, Status
+
+register = template.Library()
+
+
+@register.filter
+def badge(status: str) -> str:
+    return format_html('<span class="v-badge v-{}">{}</span>', status, STATUS_NAMES[Status(status)])
+
+
+@register.filter
+def sentence(reason: str) -> str:
+    return _(Reason(reason).sentence) if reason else ""
+
+
+@register.filter
+def made_at(id_: UUID) -> datetime:
+    return finding.made_at(id_)
+
+
+@register.filter
+def duration(seconds: float) -> str:
+    if seconds < 1:
+        return _("%(number)d ms") % {"number": seconds * 1000}
+    if seconds < 120:
+        return _("%(number)d s") % {"number": seconds}
+    if seconds < 7200:
+        return _("%(number)d min") % {"number": seconds / 60}
+    return _("%(number)d h") % {"number": seconds / 3600}
+
+
+@register.filter
+def pairs(mapping: dict[str, str] | None) -> list[tuple[str, str]]:
+    """In a template, `mapping.items` would find a caller's key named "items" first."""
+    return sorted((mapping or {}).items())

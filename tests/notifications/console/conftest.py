@@ -1,0 +1,21 @@
+import pytest
+
+from notifications import ledger, settling
+from notifications.dispatch.outcomes import change_for
+
+
+@pytest.fixture
+def news(api, settings):
+    """An email template, and a mail server that nothing connects to while no worker runs."""
+    settings.SMTP_URL, settings.EMAIL_FROM = "smtp://127.0.0.1:1", "registry@example.test"
+    api.template("news")
+
+
+@pytest.fixture
+def answer(db):
+    """Records a provider's answer to every due delivery of a lane, as a worker does."""
+
+    def record(outcome, lane="email:normal"):
+        return settling.settle([change_for(entry, outcome, "relay") for entry in ledger.claim(lane, 500)])
+
+    return record
