@@ -8,6 +8,7 @@ from pathlib import Path
 from django.contrib.auth.models import User
 from django.core.management import call_command
 
+from config.demo_tokens import CITIZEN
 from core.access import keys
 from core.access.callers import Scope
 from templates_app.models import TemplateVersion
@@ -16,7 +17,7 @@ NAME = "demo"
 TEMPLATES = Path(__file__).with_name("demo_templates")
 FIRST_NOTIFICATION = {
     "template": "welcome",
-    "recipients": [{"id": "olena", "email": "olena@example.org"}],
+    "recipients": [{"id": CITIZEN, "email": "olena@example.org"}],
     "data": {"name": "Olena"},
 }
 
@@ -35,8 +36,9 @@ def set_up(url: str) -> str:
   User:     {NAME}
   Password: {password}
   API key:  {key}
+  Inbox:    {url}/demo
 
-Send a first notification, then find it under Captured messages in the admin:
+Send a first notification, then find it in Olena's inbox, and under Captured messages in the admin:
 
   curl {url}/api/v1/notifications -H 'Authorization: Bearer {key}' -H 'Content-Type: application/json' \
 -d '{json.dumps(FIRST_NOTIFICATION)}'

@@ -1,19 +1,21 @@
 """The web server. `python -m config.server` runs it for `visnyk up`."""
 
+import resource
+import signal
 import socket
 import threading
 from importlib import import_module
+from typing import Any
 
 from celery.platforms import set_pdeathsig
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
-from django.core.handlers.wsgi import WSGIHandler
-from django.core.wsgi import get_wsgi_application
 from granian import Granian
-from granian.constants import Interfaces
+from granian.constants import Interfaces, PyRuntimes
 from granian.log import LogLevels
 
 THREADS = 4
+OPEN_FILES = 16_384
 
 
 def address() -> tuple[str, int]:
@@ -35,11 +37,14 @@ def free_address() -> tuple[str, int]:
 
 def serve() -> None:
     host, port = free_address()
+    _allow_many_connections()
     server = Granian(
         "config.wsgi:application",
         host,
         port,
-        interface=Interfaces.WSGI,
+        interface=Interfaces.RSGI,
+        py_runtime=PyRuntimes.threading,
+        websockets=False,
         workers=settings.WEB_PROCESSES,
         blocking_threads=THREADS,
         backpressure=2048,
@@ -48,15 +53,40 @@ def serve() -> None:
         workers_kill_timeout=5,
         log_level=LogLevels.warning,
     )
-    server.serve(target_loader=_load, wrap_loader=False)
+    server.serve(target_loader=_Worker, wrap_loader=False)
 
 
-def _load() -> WSGIHandler:
-    # A process left behind by a killed parent would keep the port.
-    set_pdeathsig("SIGKILL")
-    application = get_wsgi_application()
-    import_module("core.live_settings.listening").start(threading.Event())
-    return application
+def _allow_many_connections() -> None:
+    """Each live inbox is an open file, and the usual limit is 1,024."""
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = OPEN_FILES if most == resource.RLIM_INFINITY else min(OPEN_FILES, most)
+    if 0 <= allowed < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))
+
+
+class _Worker:
+    """One process of the server, with the hooks that granian looks for."""
+
+    def __init__(self) -> None:
+        # A process left behind by a killed parent would keep the port.
+        set_pdeathsig("SIGKILL")
+        # Imported by name, since what comes after the first needs the apps that it loads.
+        application = import_module("config.wsgi").application
+        self.__rsgi__ = import_module("config.bridge").Bridge(application)
+        self._stop = threading.Event()
+        import_module("core.live_settings.listening").start(threading.Event())
+        import_module("core.background").start("live inbox", import_module("inbox.live.hub").hub.run, self._stop)
+
+    def __rsgi_init__(self) -> None:
+        """Granian stops only once every response has ended, so its signals must end the streams too."""
+        stop_granian: Any = signal.getsignal(signal.SIGTERM)
+
+        def stop(*arguments: Any) -> None:
+            stop_granian(*arguments)
+            threading.Thread(target=self._stop.set).start()
+
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, stop)
 
 
 if __name__ == "__main__":

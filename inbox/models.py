@@ -11,6 +11,7 @@ class InboxMessage(models.Model):
     read_at = models.DateTimeField(null=True, blank=True)
     archived = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
+    mark = models.BigIntegerField(db_default=0, editable=False, help_text="That of the change that brought it.")
 
     class Meta:
         # Every index slows delivery, so one serves both a page and, without visiting the rows, the unread count.
@@ -22,3 +23,14 @@ class InboxMessage(models.Model):
     @property
     def read(self) -> bool:
         return self.read_at is not None
+
+
+class InboxChange(models.Model):
+    """One row for a whole transaction, kept for minutes. It tells web processes which inboxes to look at."""
+
+    mark = models.BigIntegerField(db_index=True)
+    owners = models.BinaryField(help_text="Four bytes of digest for each.")
+    made_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return str(self.mark)

@@ -10,12 +10,13 @@ from django.utils import timezone
 
 from core import database
 from core.vocabulary import Person
+from inbox.live import changes
 from inbox.models import InboxMessage
 from inbox.signals import messages_read
 
 NEWEST_FIRST = ("-created_at", "-id")
 
-_COLUMNS = ("id", "realm", "owner", "subject", "body", "archived", "created_at")
+_COLUMNS = ("id", "realm", "owner", "subject", "body", "archived", "mark", "created_at")
 _IDS_PER_SIGNAL = 500
 
 
@@ -28,11 +29,12 @@ class NewMessage(NamedTuple):
 
 def add(messages: Sequence[NewMessage]) -> None:
     """Call inside the transaction that records the outcome, so that a message arrives exactly once."""
+    mark = changes.record(message.person.subject for message in messages)
     now = timezone.now()
     # Pages are cut by time, so no two messages of a batch get the same one.
     rows = [
-        (message.id, *message.person, message.subject, message.body, False, now + timedelta(microseconds=position))
-        for position, message in enumerate(messages)
+        (each.id, *each.person, each.subject, each.body, False, mark, now + timedelta(microseconds=position))
+        for position, each in enumerate(messages)
     ]
     database.insert_rows(InboxMessage, _COLUMNS, rows)
 
@@ -55,6 +57,8 @@ def mark_read(messages: QuerySet[InboxMessage]) -> None:
     # Locked in one order, so that two browsers neither deadlock nor both report the same message.
     unread = messages.filter(read_at=None).select_for_update().order_by("id")
     ids = [message_id.hex for message_id in unread.values_list("id", flat=True)]
+    if ids:
+        _announce(messages)
     now = timezone.now()
     for start in range(0, len(ids), _IDS_PER_SIGNAL):
         some = ids[start : start + _IDS_PER_SIGNAL]
@@ -62,5 +66,18 @@ def mark_read(messages: QuerySet[InboxMessage]) -> None:
         messages_read.send(InboxMessage, ids=some)
 
 
+@transaction.atomic
 def archive(messages: QuerySet[InboxMessage]) -> None:
+    _announce(messages)
     messages.update(archived=True)
+
+
+@transaction.atomic
+def delete(messages: QuerySet[InboxMessage]) -> int:
+    _announce(messages)
+    return messages.delete()[0]
+
+
+def _announce(messages: QuerySet[InboxMessage]) -> None:
+    if owners := set(messages.order_by().values_list("owner", flat=True).distinct()):
+        changes.record(owners)

@@ -1,9 +1,11 @@
 from django.urls import path
 
 from inbox import api, registry_api
+from inbox.live.api import EventsView
 
 urlpatterns = [
     path("api/v1/inbox", api.MessagesView.as_view()),
+    path("api/v1/inbox/events", EventsView.as_view()),
     path("api/v1/inbox/unread-count", api.UnreadCountView.as_view()),
     path("api/v1/inbox/read", api.ReadAllView.as_view()),
     path("api/v1/inbox/<uuid:message_id>/read", api.ReadView.as_view()),

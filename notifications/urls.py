@@ -1,6 +1,6 @@
 from django.urls import path, re_path
 
-from notifications.api import probes, receipts, sending, status, types
+from notifications.api import citizen_types, probes, receipts, sending, status, types
 from notifications.unsubscribing import UnsubscribeView
 
 urlpatterns = [
@@ -12,6 +12,7 @@ urlpatterns = [
     path("api/v1/notifications/<uuid:id>/cancel", status.CancelView.as_view()),
     path("api/v1/notifications/<uuid:id>/retry", status.RetryView.as_view()),
     path("api/v1/callback-secret", sending.CallbackSecretView.as_view()),
+    path("api/v1/me/types", citizen_types.CitizenTypesView.as_view()),
     path("api/v1/types", types.TypesView.as_view()),
     path("api/v1/types/<slug:name>", types.TypeView.as_view()),
     path("api/v1/providers/<slug:name>/callback", receipts.ProviderCallbackView.as_view()),

@@ -1,6 +1,10 @@
 """The web server."""
 
+import re
+from pathlib import Path
 from urllib.parse import urlsplit
+
+from django.core.exceptions import ImproperlyConfigured
 
 from config.settings.environment import env
 
@@ -15,18 +19,30 @@ APPEND_SLASH = True
 ALLOWED_HOSTS = env.list("VISNYK_ALLOWED_HOSTS", default=["*"])
 DATA_UPLOAD_MAX_MEMORY_SIZE = 10 * 1024 * 1024
 
+API_PATHS = ("/api/", "/notification/", "/healthz", "/readyz", "/metrics")
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
-    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "core.configuration.refreshing_middleware",
+    "inbox.cors.portal_middleware",
+    # Requests for API_PATHS go from here straight to their views.
+    "config.middleware.api_shortcut",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
-    "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
+
+LANGUAGES = [("en", "English"), ("uk", "Українська")]
+LOCALE_PATHS = [Path(__file__).parents[1] / "locale"]
+
+PORTAL_ORIGINS = [origin.strip().rstrip("/").lower() for origin in env.list("VISNYK_PORTAL_ORIGINS", default=[])]
+for _origin in PORTAL_ORIGINS:
+    if not re.fullmatch(r"https?://[\w.:\[\]-]+", _origin):
+        raise ImproperlyConfigured(f"VISNYK_PORTAL_ORIGINS takes origins like https://my.example.org, not {_origin!r}.")
 
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
@@ -42,3 +58,6 @@ SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
 if _public.scheme == "https":
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = SECURE_SSL_REDIRECT = True
+    # Probes and services inside the cluster call over plain HTTP, and follow no redirect.
+    SECURE_REDIRECT_EXEMPT = [f"^{path[1:]}" for path in API_PATHS]

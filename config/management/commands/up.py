@@ -49,7 +49,8 @@ class Command(BaseCommand):
 
         stop = roles.stop_on_signal()
         with contextlib.ExitStack() as running:
-            children = {"web server": running.enter_context(_child("config.server"))}
+            web = {"DJANGO_SETTINGS_MODULE": "config.demo_settings"} if options["demo"] else {}
+            children = {"web server": running.enter_context(_child("config.server", **web))}
             if settings.REDIS_URL and not settings.EMBEDDED:
                 children["worker"] = running.enter_context(_child("config.cli", "worker"))
             else:
@@ -94,9 +95,9 @@ class Command(BaseCommand):
 
 
 @contextlib.contextmanager
-def _child(module: str, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
+def _child(module: str, *arguments: str, **variables: str) -> Iterator[subprocess.Popen[bytes]]:
     # The child finds the very packages that this process did, wherever it was started from.
-    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+    environment = {**os.environ, **variables, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
     dies_with_us = functools.partial(set_pdeathsig, "SIGTERM")
     command = [sys.executable, "-P", "-m", module, *arguments]
     with subprocess.Popen(command, env=environment, preexec_fn=dies_with_us) as child:

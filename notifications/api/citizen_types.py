@@ -1,0 +1,64 @@
+"""What a person may choose about, for the form that sets their preferences."""
+
+from typing import Any
+
+from django.utils import translation
+from drf_spectacular.utils import extend_schema, inline_serializer
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from channels import catalog
+from core.access.permissions import IsPerson
+from core.live_settings import values
+from core.vocabulary import Channel, Priority, choices
+from notifications import types
+from notifications.models import NotificationType
+from recipients.choices import Choices
+from recipients.policy import Policy
+
+
+class CitizenTypeSerializer(serializers.Serializer[Any]):
+    name = serializers.CharField()
+    description = serializers.CharField()
+    channels = serializers.ListField(child=serializers.ChoiceField(choices(Channel)))
+    off_by_default = serializers.ListField(child=serializers.ChoiceField(choices(Channel)))
+    digest = serializers.BooleanField(help_text="Whether asking for a daily digest would change anything.")
+
+
+class CitizenTypesView(APIView):
+    permission_classes = [IsPerson]
+
+    @extend_schema(responses=inline_serializer("CitizenTypes", {"results": CitizenTypeSerializer(many=True)}))
+    def get(self, request: Request) -> Response:
+        """The types that are neither mandatory nor sensitive, each with the channels that can carry it."""
+        # A webhook goes to a system, not to the person.
+        working = [
+            each for each in Channel if each != Channel.WEBHOOK and catalog.is_on(each) and catalog.serving(each)
+        ]
+        defaults = Policy(values.of_entity(""), Choices())
+        with translation.override(translation.get_language_from_request(request)):
+            return Response({"results": [_described(kind, working, defaults) for kind in optional_types()]})
+
+
+def optional_types() -> list[NotificationType]:
+    return [kind for kind in types.by_name().values() if not kind.mandatory and not kind.sensitive]
+
+
+def title(kind: NotificationType) -> str:
+    """An operator's own description is shown as it is written."""
+    if kind.description == "General notices":
+        return translation.gettext("General notices")
+    return kind.description or kind.name
+
+
+def _described(kind: NotificationType, working: list[Channel], defaults: Policy) -> dict[str, Any]:
+    channels = [channel for channel in working if not kind.channels or channel in kind.channels]
+    return {
+        "name": kind.name,
+        "description": title(kind),
+        "channels": channels,
+        "off_by_default": [channel for channel in channels if defaults.refusal(channel, kind.name)],
+        "digest": Channel.EMAIL in channels and kind.priority != Priority.IMMEDIATE and not kind.digest_cron,
+    }

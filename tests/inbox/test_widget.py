@@ -1,0 +1,195 @@
+"""The widget as a citizen uses it, on a portal of another origin."""
+
+import re
+import threading
+import uuid
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+import requests
+from playwright.sync_api import expect
+
+from tests.support.axe import serious_findings
+from tests.support.issuer import Issuer
+from tests.support.site import Site
+from tests.support.waiting import until
+
+pytestmark = pytest.mark.slow
+expect.set_options(timeout=60_000)
+
+
+class Portal(BaseHTTPRequestHandler):
+    """`/uk/ana` is Ana's page in Ukrainian, and `/token/ana` gives her token."""
+
+    def do_GET(self):
+        site = self.server.site
+        kind, _, person = self.path[1:].partition("/")
+        page = f"""<!DOCTYPE html><html lang="{kind}"><meta charset="utf-8"><title>Portal</title>
+            <meta name="viewport" content="width=device-width"><script type="module"
+            src="{site.url}/static/inbox/widget.js"></script><visnyk-inbox token-url="/token/{person}">"""
+        self.send_response(200)
+        self.send_header("Content-Type", "text/html")
+        self.send_header("Content-Security-Policy", f"default-src 'self' {site.url}")
+        self.end_headers()
+        self.wfile.write((f'{{"access_token": "{site.issuer.token(person)}"}}' if kind == "token" else page).encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture(scope="module")
+def site():
+    with Issuer() as issuer, ThreadingHTTPServer(("127.0.0.1", 0), Portal) as portal, Site(**issuer.env) as site:
+        portal.site, site.issuer, site.portal = site, issuer, f"http://127.0.0.1:{portal.server_port}"
+        threading.Thread(target=portal.serve_forever, args=[0.01], daemon=True).start()
+        site.env["VISNYK_PORTAL_ORIGINS"] = site.portal
+        site.start("up", "--demo")
+        site.api.template("news", "inbox", subject="{{ subject }}", body="About {{ subject }}")
+        site.api.ok("PUT", "types/offers", {"description": "Offers", "channels": ["email", "sms"]})
+        yield site
+        portal.shutdown()
+
+
+class Citizen:
+    def __init__(self, site):
+        self.site, self.id = site, uuid.uuid4().hex
+
+    def gets(self, *subjects):
+        for subject in subjects:
+            self.site.api.finished(self.site.api.send("news", {"id": self.id}, data={"subject": subject}))
+
+    def visits(self, page, language="en"):
+        page.goto(f"{self.site.portal}/{language}/{self.id}")
+        return page
+
+    def stored(self, path):
+        headers = {"Authorization": f"Bearer {self.site.issuer.token(self.id)}"}
+        return requests.get(f"{self.site.url}/api/v1/{path}", headers=headers).json()
+
+
+@pytest.fixture
+def ana(site):
+    return Citizen(site)
+
+
+def bell(page):
+    return page.locator("visnyk-inbox [aria-haspopup]")
+
+
+def press(page, name, row=""):
+    within = page.get_by_role("listitem").filter(has_text=row) if row else page
+    within.get_by_role("button", name=name, exact=True).click()
+
+
+def test_two_browsers_show_the_count_that_the_database_has_whatever_either_does(ana, page):
+    ana.gets("One", "Two", "Three", "Four")
+    first, second = ana.visits(page), ana.visits(page.context.browser.new_page())
+
+    def both_show(count, rows):
+        for each in (first, second):
+            expect(bell(each)).to_have_accessible_name(f"Notifications, unread: {count}" if count else "Notifications")
+            expect(each.get_by_role("listitem")).to_have_count(rows)
+            expect(each.get_by_role("button", name="Mark as read")).to_have_count(count)
+        assert ana.stored("inbox/unread-count") == {"count": count}
+
+    bell(first).click()
+    bell(second).click()
+    both_show(4, rows=4)
+
+    buttons = [each.get_by_role("button", name="Mark as read").first.element_handle() for each in (first, second)]
+    for button in buttons * 2:
+        button.evaluate("button => button.click()")
+    both_show(3, rows=4)
+
+    press(second, "Archive", row="One")
+    both_show(2, rows=3)
+    press(first, "Mark all as read")
+    both_show(0, rows=3)
+
+    second.route("**/inbox/events", lambda route: route.abort())
+    second.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+    expect(second.get_by_role("status")).to_have_text("No connection. Reconnecting…")
+    ana.gets("Five", "Six")
+    press(first, "Archive", row="Five")
+    second.unroute("**/inbox/events")
+    both_show(1, rows=4)
+    expect(second.get_by_role("status", include_hidden=True)).to_be_empty()
+
+
+def test_a_citizen_reads_archives_and_sets_preferences_with_the_keyboard_alone(ana, page):
+    markup = "<img src=x onerror=alert(1)>"
+    ana.gets("Permit", markup)
+    ana.visits(page)
+    focused = page.locator("visnyk-inbox :focus")
+
+    def tab_to(control, key):
+        control.wait_for()
+        until(lambda: page.keyboard.press("Tab") or control.and_(focused).count(), 20)
+        page.keyboard.press(key)
+
+    expect(bell(page)).to_have_accessible_name("Notifications, unread: 2")
+    tab_to(bell(page), "Enter")
+    expect(page.get_by_role("heading", level=3)).to_have_text([markup, "Permit"])
+    assert page.locator("img").count() == 0
+    assert serious_findings(page) == []
+
+    tab_to(page.get_by_role("button", name="Mark as read").first, "Enter")
+    expect(focused).to_have_text("Archive")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", level=3)).to_have_text(["Permit"])
+    expect(focused).to_have_text("Mark as read")
+
+    page.keyboard.press("Escape")
+    expect(bell(page)).to_be_focused()
+    page.keyboard.press("Enter")
+    tab_to(page.get_by_role("button", name="Preferences"), "Enter")
+    tab_to(page.get_by_role("group", name="Where to reach me").get_by_label("SMS"), "Space")
+    tab_to(page.get_by_role("group", name="General notices").get_by_label("daily digest"), "Space")
+    expect(page.get_by_role("group", name="Offers").get_by_label("SMS")).not_to_be_checked()
+    tab_to(page.get_by_role("group", name="Offers").get_by_label("Email", exact=True), "Space")
+    tab_to(page.get_by_label("Hold notifications"), "Space")
+    ana.site.api.ok("PUT", f"recipients/{ana.id}/preferences", {"channels": {"diia": False}})
+    tab_to(page.get_by_role("button", name="Save"), "Enter")
+
+    expect(page.get_by_role("status")).to_have_text("Your preferences are saved.")
+    assert serious_findings(page) == []
+    assert ana.stored("me/preferences") == {
+        "channels": {"diia": False, "sms": False},
+        "types": {
+            "general": {"enabled": True, "channels": {}, "digest": True},
+            "offers": {"enabled": True, "channels": {"email": False}, "digest": False},
+        },
+        "quiet_hours": {"start": "22:00", "end": "08:00"},
+        "rate_limit": None,
+    }
+
+
+def test_on_a_phone_the_panel_fills_the_screen_and_speaks_the_pages_language(ana, page):
+    ana.site.api.finished(ana.site.api.send("news", {"id": ana.id}, data={"subject": "Довідка" * 30}))
+    sends = [{"template": "news", "recipients": [{"id": ana.id}], "data": {"subject": "Витяг"}}] * 20
+    ana.site.api.ok("POST", "notifications/batch", {"notifications": sends})
+    phone = page.context.browser.new_page(viewport={"width": 360, "height": 640}, is_mobile=True, has_touch=True)
+    ana.visits(phone, "uk")
+
+    phone.get_by_role("button", name="Сповіщення, непрочитаних: 21").tap()
+    phone.get_by_role("button", name="Показати давніші").tap()
+
+    expect(phone.get_by_role("listitem")).to_have_count(21)
+    assert phone.get_by_role("dialog").bounding_box() == {"x": 0, "y": 0, "width": 360, "height": 640}
+    assert phone.locator(".content").evaluate("list => list.scrollWidth <= list.clientWidth")
+    assert serious_findings(phone) == []
+    phone.get_by_role("button", name="Налаштування").tap()
+    expect(phone.get_by_role("group", name="Загальні повідомлення")).to_be_visible()
+
+
+def test_the_demo_prints_a_page_on_which_olenas_message_arrives(site, page):
+    page.goto(until(lambda: re.search(r"Inbox: +(\S+)", site.log))[1])
+    page.get_by_role("link", name="Українська").click()
+    expect(page.get_by_role("heading")).to_have_text("Добрий день, Олено")
+    bell(page).click()
+    expect(page.get_by_text("У вас немає сповіщень.")).to_be_visible()
+
+    site.api.send("welcome", {"id": "olena"}, data={"name": "Olena"})
+
+    expect(page.get_by_role("heading", name="Welcome, Olena!")).to_be_visible()
+    assert serious_findings(page) == []
