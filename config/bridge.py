@@ -8,14 +8,13 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from django.conf import settings
+from django.core.exceptions import BadRequest
 from django.core.handlers.wsgi import WSGIHandler
 from django.http import HttpResponseBase, StreamingHttpResponse
 from granian.rsgi import RSGIProtocolClosed, RSGIReadError, Scope
 
 from inbox.live.api import EventStream
-
-# Up to this size a body is fetched in one step, which costs less than reading it piece by piece.
-SMALL_BODY = 256 * 1024
 
 _COMMON = {"SCRIPT_NAME": "", "wsgi.errors": sys.stderr, "wsgi.version": (1, 0), "wsgi.multithread": True}
 _UNPREFIXED = {"content-length": "CONTENT_LENGTH", "content-type": "CONTENT_TYPE"}
@@ -27,10 +26,11 @@ class Bridge:
 
     def __call__(self, scope: Scope, protocol: Any) -> None:
         headers: list[tuple[str, str]] = []
-        try:
-            response = self._application(_environ(scope, protocol), lambda _, given: headers.extend(given))  # type: ignore[arg-type]
-        except RSGIReadError:
+        environ = _environ(scope, protocol)
+        if "HTTP_TRANSFER_ENCODING" in environ and not _measure_chunked_body(environ):
+            protocol.write_str(411, [], "A body in chunks must be whole and at most 10 MB. Send Content-Length.")
             return
+        response = self._application(environ, lambda _, given: headers.extend(given))
         try:
             _send(response, headers, protocol, with_body=scope.method != "HEAD")
         except RSGIProtocolClosed:
@@ -52,6 +52,7 @@ def _environ(scope: Scope, protocol: Any) -> dict[str, Any]:
         "SERVER_PROTOCOL": f"HTTP/{scope.http_version}",
         "REMOTE_ADDR": scope.client.rpartition(":")[0].strip("[]"),
         "wsgi.url_scheme": scope.scheme,
+        "wsgi.input": io.BufferedReader(_Body(protocol)),
     }
     for header, value in scope.headers.items():
         # X_Forwarded_Proto would pass a proxy's filter and then be read as X-Forwarded-Proto.
@@ -60,17 +61,24 @@ def _environ(scope: Scope, protocol: Any) -> dict[str, Any]:
             environ[key] = f"{environ[key]}{'; ' if header == 'cookie' else ','}{value}" if key in environ else value
     if scope.authority:
         environ.setdefault("HTTP_HOST", scope.authority)
-    length = int(environ.get("CONTENT_LENGTH", 0))
-    if length > SMALL_BODY:
-        environ["wsgi.input"] = io.BufferedReader(_Upload(iter(protocol.reader())))
-    else:
-        environ["wsgi.input"] = io.BytesIO(protocol.read() if length else b"")
     return environ
 
 
-class _Upload(io.RawIOBase):
-    def __init__(self, pieces: Iterator[bytes]) -> None:
-        self._pieces = filter(None, pieces)
+def _measure_chunked_body(environ: dict[str, Any]) -> bool:
+    """Django takes a body with no length for an empty one, and Java's clients often send JSON so."""
+    try:
+        body = environ["wsgi.input"].read(settings.DATA_UPLOAD_MAX_MEMORY_SIZE + 1)
+    except BadRequest:
+        return False
+    environ.update({"wsgi.input": io.BytesIO(body), "CONTENT_LENGTH": str(len(body))})
+    return len(body) <= settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+
+
+class _Body(io.RawIOBase):
+    """Takes from the client only as much as the view asks for."""
+
+    def __init__(self, protocol: Any) -> None:
+        self._pieces: Iterator[bytes] = filter(None, protocol.reader())
         self._piece = memoryview(b"")
 
     def readable(self) -> bool:
@@ -80,7 +88,8 @@ class _Upload(io.RawIOBase):
         try:
             piece = self._piece or memoryview(next(self._pieces, b""))
         except RSGIReadError:
-            raise ConnectionResetError("The client left before it had sent the whole request.") from None
+            # Not an early end, or half an uploaded file would pass for a whole one.
+            raise BadRequest("The client left before it had sent the whole request.") from None
         size = min(len(buffer), len(piece))
         buffer[:size], self._piece = piece[:size], piece[size:]
         return size

@@ -7,6 +7,11 @@ from django.utils import translation
 from django.views.decorators.cache import never_cache
 
 from config import demo_tokens, urls
+from core.api.schema import BearerScheme
+
+
+class DemoScheme(BearerScheme):
+    target_class = "config.demo_tokens.DemoAuthentication"
 
 
 def portal(request: HttpRequest) -> HttpResponse:

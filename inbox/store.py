@@ -27,6 +27,7 @@ class NewMessage(NamedTuple):
     body: str
 
 
+@transaction.atomic(savepoint=False)
 def add(messages: Sequence[NewMessage]) -> None:
     """Call inside the transaction that records the outcome, so that a message arrives exactly once."""
     mark = changes.record(message.person.subject for message in messages)

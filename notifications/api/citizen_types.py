@@ -18,6 +18,12 @@ from notifications.models import NotificationType
 from recipients.choices import Choices
 from recipients.policy import Policy
 
+# A webhook goes to a system, not to the person.
+_PERSONAL_CHANNELS = [channel for channel in Channel if channel != Channel.WEBHOOK]
+
+# Descriptions are data, so the built-in one is named here for `makemessages` to find.
+translation.gettext_noop("General notices")
+
 
 class CitizenTypeSerializer(serializers.Serializer[Any]):
     name = serializers.CharField()
@@ -33,31 +39,18 @@ class CitizenTypesView(APIView):
     @extend_schema(responses=inline_serializer("CitizenTypes", {"results": CitizenTypeSerializer(many=True)}))
     def get(self, request: Request) -> Response:
         """The types that are neither mandatory nor sensitive, each with the channels that can carry it."""
-        # A webhook goes to a system, not to the person.
-        working = [
-            each for each in Channel if each != Channel.WEBHOOK and catalog.is_on(each) and catalog.serving(each)
-        ]
+        working = [each for each in _PERSONAL_CHANNELS if catalog.is_on(each) and catalog.serving(each)]
         defaults = Policy(values.of_entity(""), Choices())
+        optional = [kind for kind in types.by_name().values() if not kind.mandatory and not kind.sensitive]
         with translation.override(translation.get_language_from_request(request)):
-            return Response({"results": [_described(kind, working, defaults) for kind in optional_types()]})
-
-
-def optional_types() -> list[NotificationType]:
-    return [kind for kind in types.by_name().values() if not kind.mandatory and not kind.sensitive]
-
-
-def title(kind: NotificationType) -> str:
-    """An operator's own description is shown as it is written."""
-    if kind.description == "General notices":
-        return translation.gettext("General notices")
-    return kind.description or kind.name
+            return Response({"results": [_described(kind, working, defaults) for kind in optional]})
 
 
 def _described(kind: NotificationType, working: list[Channel], defaults: Policy) -> dict[str, Any]:
     channels = [channel for channel in working if not kind.channels or channel in kind.channels]
     return {
         "name": kind.name,
-        "description": title(kind),
+        "description": translation.gettext(kind.description) or kind.name,
         "channels": channels,
         "off_by_default": [channel for channel in channels if defaults.refusal(channel, kind.name)],
         "digest": Channel.EMAIL in channels and kind.priority != Priority.IMMEDIATE and not kind.digest_cron,

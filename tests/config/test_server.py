@@ -41,5 +41,9 @@ def test_the_server_passes_large_bodies_paths_and_files_unchanged_and_outlives_c
     assert embedded.api.ok("GET", "templates/long/inbox")["body"] == body
     assert embedded.api.ok("PUT", "recipients/Олена 100%25", {"language": "uk"})["id"] == "Олена 100%"
 
+    in_chunks = iter([b'{"language":', b'"en"}'])
+    headers = embedded.authorization | {"Content-Type": "application/json"}
+    assert requests.put(f"{embedded.url}/api/v1/recipients/ana", in_chunks, headers=headers).json()["language"] == "en"
+
     script = f"{embedded.url}/static/drf_spectacular_sidecar/swagger-ui-dist/swagger-ui-bundle.js"
     assert len(requests.get(script).content) == int(requests.head(script).headers["Content-Length"]) > 1_000_000

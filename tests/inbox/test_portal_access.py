@@ -43,7 +43,7 @@ def test_outside_the_demo_its_tokens_are_neither_given_nor_taken(client, issuer,
 def test_a_citizen_is_offered_only_the_types_and_channels_that_they_can_change(api, citizen, mailbox):
     api.ok("PUT", "types/summons", {"mandatory": True})
     api.ok("PUT", "types/offers", {"channels": ["inbox", "sms"]})
-    api.setting("channels_off.general", ["email"])
+    api.setting("preferences.channels_off.general", ["email"])
 
     reply = citizen("ana").get("/api/v1/me/types", headers={"Accept-Language": "uk"})
 

@@ -64,7 +64,9 @@ class VisnykInbox extends HTMLElement {
     bell.ariaHasPopup = "dialog";
     bell.ariaExpanded = "false";
     panel.onclose = () => (bell.ariaExpanded = String(panel.open));
-    panel.onkeydown = bell.onkeydown = (event) => event.key === "Escape" && this.#close();
+    panel.onkeydown = bell.onkeydown = (event) => {
+      if (event.key === "Escape") this.#close();
+    };
     this.#parts = { bell, badge, back, heading, settings, notice, announcer, panel };
     this.shadowRoot.replaceChildren(element("div", { lang: words.language }, bell, panel, announcer));
   }

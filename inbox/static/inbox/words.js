@@ -31,7 +31,7 @@ const WORDS = {
     arrived: (subject) => `Нове сповіщення: ${subject}`,
     empty: "У вас немає сповіщень.",
     unread: "Непрочитане",
-    markRead: "Позначити прочитаним",
+    markRead: "Прочитано",
     markAllRead: "Позначити всі прочитаними",
     archive: "До архіву",
     more: "Показати давніші",
