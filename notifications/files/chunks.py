@@ -1,0 +1,71 @@
+"""What a chunk holds, and routing its recipients."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from core.errors import Fault
+from core.vocabulary import Channel, Priority
+from notifications import pins, planning
+from notifications.entries import Order
+from notifications.files.models import Chunk, Upload
+from notifications.planning import Routing
+from notifications.submissions import Addressee, Submission
+
+Recipient = tuple[int, Addressee]
+"""With the line that names them."""
+
+
+class BadCell(NamedTuple):
+    line: int
+    column: str
+    """Empty when the fault is the row's as a whole."""
+    message: str
+
+    @property
+    def fault(self) -> Fault:
+        return Fault(f"line {self.line}, {self.column}" if self.column else f"line {self.line}", self.message)
+
+
+def packed(items: Sequence[Recipient] | Sequence[BadCell]) -> str:
+    return msgspec.json.encode(items).decode() if items else ""
+
+
+def recipients_in(chunk: Chunk) -> list[Recipient]:
+    return msgspec.json.decode(chunk.recipients or "[]", type=list[Recipient])
+
+
+def first_of(upload: Upload) -> Chunk | None:
+    return upload.chunks.order_by("first_line").first()
+
+
+def bad_cells(upload: Upload) -> Iterator[BadCell]:
+    faulty = upload.chunks.exclude(faults="").order_by("first_line").values_list("first_line", "faults")
+    line = 0
+    while found := faulty.filter(first_line__gt=line).first():
+        line, faults = found
+        yield from msgspec.json.decode(faults, type=list[BadCell])
+
+
+def submission_of(upload: Upload, recipients: Sequence[Addressee] = ()) -> Submission:
+    return Submission(
+        caller=upload.caller,
+        may_be_urgent=upload.may_be_urgent,
+        template=upload.template,
+        family=pins.pinned(tuple(upload.version_ids)),
+        recipients=recipients,
+        channels=upload.channels and list(map(Channel, upload.channels)),
+        priority=Priority.BULK,
+        send_at=upload.send_at.timestamp() if upload.send_at else None,
+        context={"file": upload.name},
+    )
+
+
+def routed(upload: Upload, order: Order, recipients: Sequence[Recipient]) -> list[Routing]:
+    """A delivery's position is its line, so that results and errors point into the sender's own file."""
+    id_ = upload.notification_id.hex if upload.notification_id else ""
+    family = pins.pinned(tuple(upload.version_ids))
+    routings = [Routing(id_, line, order, family, addressee, None, False) for line, addressee in recipients]
+    planning.decide(routings, may_call_out=False)
+    return routings

@@ -1,0 +1,174 @@
+"""What each column of a file means, and a row as a recipient. No fault quotes a cell: it may hold a secret."""
+
+import functools
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Iterable
+
+import msgspec
+
+from core.errors import Fault, Refused
+from core.vocabulary import Channel
+from notifications.files.tables import Number, Row, refusal
+from notifications.intake.checking import Faults
+from notifications.submissions import Addressee
+from recipients.addresses import normalise, normalise_language, normalise_time_zone
+
+_SPELLINGS = {
+    "id": ["id"],
+    "email": ["email", "emailaddress", "пошта", "елпошта", "електроннапошта"],
+    "phone": ["phone", "phonenumber", "телефон", "номертелефону"],
+    "rnokpp": ["rnokpp", "рнокпп", "іпн"],
+    "webhook": ["webhook"],
+    "realm": ["realm"],
+    "language": ["language", "мова"],
+    "time_zone": ["timezone"],
+}
+_FIELDS = {spelling: field for field, spellings in _SPELLINGS.items() for spelling in spellings}
+_CHANNELS = {
+    "email": [Channel.EMAIL],
+    "phone": [Channel.SMS, Channel.WHATSAPP],
+    "rnokpp": [Channel.DIIA],
+    "webhook": [Channel.WEBHOOK],
+}
+_NAMES_A_RECIPIENT = frozenset({"id", *_CHANNELS})
+
+_FORMULA_ERRORS = frozenset({"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#Н/Д", "#ЗНАЧ!"})
+# How spreadsheets and exports mark digits as text, or show that they took them for a number.
+_DRESSED_DIGITS = re.compile(r"""(?:'|=")?([+\d][\d ()-]*)(?:"|[.,]0{1,2})?""")
+_ROUNDED = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
+_RNOKPP_WEIGHTS = (-1, 5, 7, 9, 4, 6, 10, 5, 7)
+
+
+class Column(msgspec.Struct):
+    name: str
+    field: str | None
+    """What it says of the recipient, such as `email`."""
+    variables: list[str]
+    """The template's variables that it fills."""
+
+
+def header_among(rows: Iterable[Row]) -> Row | None:
+    return next((row for row in rows if any(_FIELDS.get(_key(cell)) in _NAMES_A_RECIPIENT for cell in row.cells)), None)
+
+
+def no_header() -> Refused:
+    return refusal(
+        "No header row was found. It needs a column named id, email, phone, rnokpp or webhook, "
+        "in an xlsx workbook or in CSV with commas, semicolons or tabs."
+    )
+
+
+class Columns:
+    def __init__(self, header: Row, variables: Collection[str]) -> None:
+        self.all = [_column(cell.strip(), variables, header.cells) for cell in header.cells]
+        self._used = [(index, column) for index, column in enumerate(self.all) if column.field or column.variables]
+        self._header_line = header.line
+        self._refuse_repeats()
+        self._by_variable = {name: column.name for column in self.all for name in column.variables}
+
+    def require(self, variables: Iterable[str]) -> None:
+        if lacking := ", ".join(sorted(name for name in variables if name not in self._by_variable)):
+            raise refusal(f"The header at line {self._header_line} has no column for the template's {lacking}.")
+
+    def lacks(self, variable: str) -> Fault:
+        if variable in self._by_variable:
+            return Fault(self._by_variable[variable], "This cell is empty, and the template needs it.")
+        return Fault(variable, "The template needs this variable for this recipient, and no column has it.")
+
+    def addressee(self, row: Row, faults: Faults) -> Addressee:
+        """Adds what is wrong to `faults`."""
+        cells = row.cells
+        if row.hidden:
+            faults.append(Fault("", "This row is hidden or filtered out. Show it to send to it, or delete it."))
+        if len(cells) > len(self.all) and any(map(str.strip, cells[len(self.all) :])):
+            faults.append(Fault("", "This row has more cells than the header. Quote a cell that holds the delimiter."))
+        fields, data = {}, {}
+        for index, column in self._used:
+            if index < len(cells) and cells[index].strip():
+                text = faults.checked(column.name, _READERS[column.field], cells[index])
+                if column.field:
+                    fields[column.field] = text
+                for name in column.variables:
+                    data[name] = text
+        if _NAMES_A_RECIPIENT.isdisjoint(fields):
+            faults.append(Fault("", "This row names nobody. Give an id, email, phone, rnokpp or webhook."))
+        return Addressee(
+            fields.get("id", ""),
+            fields.get("realm", "").lower(),
+            {channel: [text] for field, text in fields.items() for channel in _CHANNELS.get(field, ())},
+            language=fields.get("language", ""),
+            time_zone=fields.get("time_zone", ""),
+            data=data,
+        )
+
+    def _refuse_repeats(self) -> None:
+        first: dict[str, int] = {}
+        for index, column in self._used:
+            for meaning in filter(None, {column.field, *column.variables}):
+                if first.setdefault(meaning, index) != index:
+                    places = f"Columns {first[meaning] + 1} and {index + 1} of the header at line {self._header_line}"
+                    raise refusal(f"{places} both give {meaning}. Keep one of them.")
+
+
+def _column(name: str, variables: Collection[str], header: Collection[str]) -> Column:
+    key = _key(name)
+    field = _FIELDS.get(key)
+    filled = [
+        variable
+        for variable in sorted(variables)
+        if variable == name or (variable not in header and _key(variable) in (key, field))
+    ]
+    return Column(name[:100].replace("\0", ""), field, filled)
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name[:200]).casefold())
+
+
+def _text(cell: str) -> str:
+    text = cell.strip()
+    if "\ufffd" in text or "\0" in text:
+        raise ValueError('This cell has characters that cannot be read. Retype it, or save the file as "CSV UTF-8".')
+    if text in _FORMULA_ERRORS:
+        raise ValueError("This cell holds a formula's error instead of a value.")
+    return text.replace("\r\n", "\n")
+
+
+def _name(cell: str) -> str:
+    if len(text := _text(cell)) > 255:
+        raise ValueError("Use 255 characters at most.")
+    return text
+
+
+def _digits(cell: str) -> str:
+    text = _text(cell)
+    if _ROUNDED.fullmatch(text):
+        raise ValueError("A spreadsheet has rounded this number. Format the column as text and enter it again.")
+    return dressed[1] if (dressed := _DRESSED_DIGITS.fullmatch(text)) else text
+
+
+def _rnokpp(cell: str) -> str:
+    digits = _digits(cell)
+    # In CSV a short number may as well be a typing error, and padding that would write to somebody else.
+    if digits.isdecimal() and (isinstance(cell, Number) or _has_check_digit(digits.zfill(10))):
+        digits = digits.zfill(10)
+    return normalise(Channel.DIIA, digits)
+
+
+def _has_check_digit(rnokpp: str) -> bool:
+    total = sum(weight * int(digit) for weight, digit in zip(_RNOKPP_WEIGHTS, rnokpp, strict=False))
+    return total % 11 % 10 == int(rnokpp[-1])
+
+
+_READERS: dict[str | None, Callable[[str], str]] = {
+    None: _text,
+    "id": _name,
+    "realm": _name,
+    "email": functools.partial(normalise, Channel.EMAIL),
+    "phone": lambda cell: normalise(Channel.SMS, _digits(cell)),
+    "rnokpp": _rnokpp,
+    "webhook": functools.partial(normalise, Channel.WEBHOOK),
+    "language": normalise_language,
+    "time_zone": normalise_time_zone,
+}

@@ -1,0 +1,22 @@
+from django.db.models import Exists, OuterRef
+from django.utils import timezone
+
+from core.background import every
+from notifications.files import releasing, staging
+from notifications.files.models import State, Upload
+from notifications.models import Notification
+
+
+@every(1)
+def queue_released_files() -> bool:
+    """A chunk of each in turn, so that a small file does not wait for a large one."""
+    unfinished = [releasing.queue_chunk(upload) for upload in Upload.objects.filter(state=State.RELEASED)]
+    return any(unfinished)
+
+
+@every(60)
+def forget_files() -> None:
+    for upload in Upload.objects.filter(keep_until__lt=timezone.now()):
+        staging.discard(upload)
+    is_kept = Exists(Notification.objects.filter(id=OuterRef("notification_id")))
+    Upload.objects.filter(~is_kept, state=State.QUEUED).delete()

@@ -1,0 +1,41 @@
+"""What a staged file would send, for its sender to look at first."""
+
+import msgspec
+
+from notifications import dry_run, orders
+from notifications.files import chunks
+from notifications.files.columns import Column
+from notifications.files.models import Upload
+
+SHOWN_ROWS = 3
+
+
+class PreviewedRow(msgspec.Struct):
+    line: int
+    deliveries: list[dry_run.Foreseen]
+
+
+class FilePreview(msgspec.Struct):
+    rows: int
+    unreachable_rows: int
+    """Rows that will be skipped on every channel, for want of an address or by the recipient's preferences."""
+    columns: list[Column]
+    sensitive: bool
+    """Then the text is left out."""
+    first_rows: list[PreviewedRow]
+
+
+def preview(upload: Upload) -> FilePreview:
+    """Raises Refused when the directory shows that one of the first rows lacks a variable after all."""
+    chunk = chunks.first_of(upload)
+    first = chunks.recipients_in(chunk)[:SHOWN_ROWS] if chunk else []
+    submission = chunks.submission_of(upload, [addressee for _, addressee in first])
+    sensitive = orders.order_for(submission, orders.family_of(submission)).sensitive
+    shown = []
+    for (line, _), recipient in zip(first, dry_run.explain(submission).recipients, strict=True):
+        deliveries = recipient.deliveries
+        if sensitive:
+            deliveries = [msgspec.structs.replace(each, subject=None, body=None) for each in deliveries]
+        shown.append(PreviewedRow(line, deliveries))
+    columns = msgspec.convert(upload.columns, list[Column])
+    return FilePreview(upload.rows, upload.unreachable_rows, columns, sensitive, shown)

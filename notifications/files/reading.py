@@ -1,0 +1,30 @@
+"""Opening a file by what it holds, whatever its name says."""
+
+import contextlib
+import io
+from collections.abc import Iterator
+from typing import IO
+
+from notifications.files import delimited, tables, workbooks
+from notifications.files.tables import Table
+
+_ZIP = b"PK\x03\x04"
+_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+
+
+@contextlib.contextmanager
+def table_in(file: IO[bytes]) -> Iterator[Table]:
+    """Raises Refused, also while the rows are read."""
+    size = file.seek(0, io.SEEK_END)
+    if size > tables.MAX_BYTES:
+        raise tables.too_many_bytes()
+    if not size:
+        raise tables.refusal("The file is empty.")
+    file.seek(0)
+    signature = file.read(4)
+    file.seek(0)
+    if signature == _OLD_OFFICE:
+        raise tables.refusal("This is an xls workbook, or one with a password. Save it as xlsx or CSV without one.")
+    with contextlib.ExitStack() as closing:
+        header, rows = workbooks.read(file, closing) if signature == _ZIP else delimited.read(file)
+        yield Table(header, tables.without_empty(rows))

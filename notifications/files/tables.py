@@ -1,0 +1,47 @@
+"""A file as rows of text, whichever format it has."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from core.errors import Refused, TooLarge
+
+MAX_BYTES = 500 * 1024 * 1024
+MAX_ROWS = 1_000_000
+MAX_ROW_CHARACTERS = 1_000_000
+HEADER_WITHIN = 30
+"""How far down the header may be, under titles and empty rows."""
+
+
+class Number(str):
+    """A cell that a workbook holds as a number, so that any leading zeros are lost."""
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+    hidden: bool = False
+
+
+class Table(NamedTuple):
+    header: Row
+    rows: Iterator[Row]
+
+
+def refusal(message: str) -> Refused:
+    return Refused.because("file", message)
+
+
+def too_many_bytes() -> Refused:
+    return TooLarge.because("file", "The file is larger than 500 MB. Split it.")
+
+
+def without_empty(rows: Iterable[Row]) -> Iterator[Row]:
+    filled = 0
+    for count, row in enumerate(rows):
+        is_filled = any(map(str.strip, row.cells))
+        filled += is_filled
+        # A sheet that was formatted to its end is saved with a million empty rows.
+        if filled > MAX_ROWS or count > 3 * MAX_ROWS:
+            raise TooLarge.because("file", "The file has more than 1,000,000 rows. Split it.")
+        if is_filled:
+            yield row
