@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import re
 from collections.abc import Iterator
 from typing import IO
 
@@ -14,8 +15,9 @@ from notifications.files.tables import HEADER_WITHIN, MAX_ROW_CHARACTERS, Row, T
 
 SAMPLE_BYTES = 1024 * 1024
 
-# Windows-1252 is here only so that it is not taken for Windows-1251.
-_ENCODINGS = ["utf_8", "utf_16", "cp1251", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "cp1251"]
+# Any bytes are Windows-1251, so a Western file would go out with "Josй" and "Mьller" in it.
+_CYRILLIC_IN_LATIN = re.compile(r"[A-Za-z]{2}[а-я](?![а-яіїєґ])|\b[A-Za-zА-Я]?[А-я][a-z]{3}")
 _NOT_ASCII = bytes(range(128, 256))
 
 
@@ -37,7 +39,7 @@ def _encoding(file: IO[bytes]) -> str:
     if any("utf_8" in match.could_be_from_charset for match in matches):
         return "utf_8_sig"
     best = matches.best()
-    if best is None or best.encoding == "cp1252":
+    if best is None or (best.encoding == "cp1251" and _CYRILLIC_IN_LATIN.search(str(best))):
         raise refusal('The text is not clearly UTF-8, UTF-16 or Windows-1251. Save the file as "CSV UTF-8" or xlsx.')
     return best.encoding
 

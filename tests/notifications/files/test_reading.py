@@ -4,6 +4,7 @@ import tracemalloc
 import zipfile
 
 import pytest
+from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 
 from core.errors import Refused, TooLarge
 from notifications.files import delimited, reading, tables
@@ -113,6 +114,7 @@ def test_another_encoding_after_the_sample_is_a_bad_row(monkeypatch):
         ('email,name\na@b.test,A\na@b.test,"B\na@b.test,C\n', "line 3 cannot be read"),
         ("email\n" + "a," * 600_000, "line 2 is longer"),
         ("email,name\na@b.test,Müller\n".encode("cp1252"), "CSV UTF-8"),
+        ("email,name\na@b.test,José\n".encode("cp1252"), "CSV UTF-8"),
         (b"\xd0\xcf\x11\xe0 and so on", "xls workbook"),
         (workbook([["email"], ["a@b.test"]])[:-40], "damaged"),
         (workbook([["email"]], lambda sheet: sheet.parent.create_sheet("More").append(["phone"])), "'More' both"),
@@ -134,19 +136,41 @@ def test_a_file_over_a_limit_is_refused(monkeypatch):
             read(content)
 
 
-def test_a_workbook_that_unpacks_into_one_huge_cell_is_refused():
+def with_shared_strings(strings, rows):
+    """A workbook as Excel saves it: cells hold indexes into one table of strings."""
+    cells = ("".join(f'<c t="s"><v>{index}</v></c>' for index in row) for row in rows)
+    own = {
+        "xl/sharedStrings.xml": f'<sst xmlns="{SHEET_MAIN_NS}"><si>{"</si><si>".join(strings)}</si></sst>',
+        "xl/worksheets/sheet1.xml": f'<worksheet xmlns="{SHEET_MAIN_NS}"><sheetData><row>'
+        f"{'</row><row>'.join(cells)}</row></sheetData></worksheet>",
+    }
     packed = io.BytesIO()
-    with zipfile.ZipFile(io.BytesIO(workbook([["email"], ["here"]]))) as parts, zipfile.ZipFile(packed, "w", 8) as out:
-        for name in parts.namelist():
-            out.writestr(name, parts.read(name).replace(b">here<", b">" + b"x" * 9_000_000 + b"<"))
+    with zipfile.ZipFile(io.BytesIO(workbook([]))) as parts, zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as out:
+        listed = f'<Override PartName="/xl/sharedStrings.xml" ContentType="{SHARED_STRINGS}"/></Types>'
+        own["[Content_Types].xml"] = parts.read("[Content_Types].xml").decode().replace("</Types>", listed)
+        for name in {*parts.namelist(), *own}:
+            out.writestr(name, own.get(name) or parts.read(name))
+    return packed.getvalue()
 
+
+def test_shared_strings_are_read_with_their_formatted_parts():
+    formatted = "<r><t>Мар</t></r><r><rPr><b/></rPr><t>'яна</t></r><rPh><t>a reading aid</t></rPh>"
+    strings = ["<t>email</t>", "<t>name</t>", "<t>a@b.test</t>", formatted, "<t>A_x000D_\nB</t>"]
+
+    rows = read(with_shared_strings(strings, [(0, 1), (2, 3), (2, 4)]))
+
+    assert [values["name"] for _, values in rows] == ["Мар'яна", "A\nB"]
+
+
+def test_a_workbook_that_unpacks_into_one_huge_cell_is_refused():
     with pytest.raises(TooLarge):
-        read(packed.getvalue())
+        read(with_shared_strings(["<t>email</t>", f"<t>{'x' * 9_000_000}</t>"], [[0], [1]]))
 
 
 def test_a_workbooks_rows_are_not_kept_in_memory():
     def peak(count):
-        file = io.BytesIO(workbook([["email"], *([f"{n}{'x' * 200}"] for n in range(count))]))
+        strings = ["<t>email</t>", *(f"<t>{n}{'x' * 200}</t>" for n in range(count))]
+        file = io.BytesIO(with_shared_strings(strings, ([n] for n in range(count + 1))))
         tracemalloc.start()
         with reading.table_in(file) as table:
             assert sum(1 for _ in table.rows) == count
@@ -155,4 +179,4 @@ def test_a_workbooks_rows_are_not_kept_in_memory():
         finally:
             tracemalloc.stop()
 
-    assert peak(12_000) < peak(3000) * 1.5
+    assert peak(8000) < peak(2000) * 1.5
