@@ -69,15 +69,11 @@ def test_a_viewer_only_looks_and_an_upload_needs_the_csrf_token(admin_client, ad
 def test_an_operator_corrects_previews_sends_follows_and_cancels_a_file(
     live_server, page, admin_user, stopped_workers, mailbox
 ):
-    def look(name):
-        print(name, serious_findings(page))
-
     def upload(text):
-        page.get_by_label("File").set_input_files(
+        page.locator("[name=file]").set_input_files(
             {"name": "січень.csv", "mimeType": "text/csv", "buffer": text.encode("cp1251")}
         )
-        page.get_by_label("Template", exact=False).last.select_option("hello")
-        look("upload")
+        page.select_option("[name=template]", "hello")
         page.get_by_role("button", name="Check the file").click()
 
     page.goto(f"{live_server.url}{FILES}/add/")
@@ -85,17 +81,19 @@ def test_an_operator_corrects_previews_sends_follows_and_cancels_a_file(
     page.fill("[name=password]", "password")
     page.keyboard.press("Enter")
 
+    expect(page.get_by_role("button", name="Check the file")).to_be_visible()
+    assert serious_findings(page) == []
     upload("Список\nПошта;Name\nana@example;Ганна\nbo@example.test;\n")
     expect(page.locator("#file tr").nth(1)).to_contain_text("This is not one email address")
-    look("bad")
+    assert serious_findings(page) == []
     page.get_by_role("button", name="Upload another file").click()
 
     upload("Пошта;Name;Місто\nana@example.test;Ганна <b>;Київ\nbo@example.test;Богдан;Львів\n")
     expect(page.frame_locator("iframe").first.locator("p")).to_have_text("Dear Ганна <b>")
-    look("preview")
+    assert serious_findings(page) == []
     page.get_by_role("button", name="Send to every row").click()
     expect(page.get_by_text("0 of 2")).to_be_visible()
-    look("progress")
+    assert serious_findings(page) == []
     stopped_workers.start()
     expect(page.get_by_text("Every delivery has ended.")).to_be_visible(timeout=60_000)
     with page.expect_download() as download:
@@ -108,7 +106,4 @@ def test_an_operator_corrects_previews_sends_follows_and_cancels_a_file(
     page.get_by_role("button", name="Send to every row").click()
     page.get_by_role("button", name="Cancel the rest").click()
     expect(page.get_by_role("row", name="cancelled 3")).to_be_visible()
-    look("cancelled")
-    page.goto(f"{live_server.url}{FILES}/")
-    look("list")
     assert sorted(mailbox.subjects) == ["Hello Богдан", "Hello Ганна <b>"]
