@@ -1,5 +1,6 @@
 """django-post_office on the same mail. Prints the seconds that queueing and then sending took."""
 
+import logging
 import sys
 import time
 
@@ -23,6 +24,7 @@ def main(database_url, smtp_port, count, processes, threads, batch_size):
         POST_OFFICE={"BATCH_SIZE": batch_size, "THREADS_PER_PROCESS": threads, "LOG_LEVEL": 1},
     )
     django.setup()
+    logging.disable(logging.INFO)
     from post_office import mail
     from post_office.models import EmailTemplate
 

@@ -63,8 +63,8 @@ class Dispatcher:
         self._threads = [thread for thread in self._threads if thread.is_alive()]
         for providers in by_medium:
             pumps = [self._pumps.get(configured) or Pump(configured) for configured in providers]
-            for index, pump in enumerate(pumps):
-                pump.preferred, pump.backups = pumps[:index], pumps[index + 1 :]
+            for pump in pumps:
+                pump.lineup = pumps
                 if pump.configured not in self._pumps:
                     self._pumps[pump.configured] = pump
                     self._threads.append(background.start(pump.configured.name, pump.run, self._stop))

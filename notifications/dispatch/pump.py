@@ -31,9 +31,8 @@ class Pump:
     def __init__(self, configured: Configured) -> None:
         self.configured = configured
         self.health = Health(configured)
-        self.preferred: Sequence[Pump] = ()
-        """The pumps of the providers that come before this one."""
-        self.backups: Sequence[Pump] = ()
+        self.lineup: Sequence[Pump] = [self]
+        """The pumps of all of its medium's providers, in order."""
         self.stop = threading.Event()
         self._reports: queue.SimpleQueue[tuple[Connection, Result] | None] = queue.SimpleQueue()
         self._pool = Pool(configured, lambda connection, result: self._reports.put((connection, result)))
@@ -117,12 +116,20 @@ class Pump:
         return 0.05
 
     def _calls_allowed(self, urgent: bool) -> int:
-        if any(not pump.health.is_down for pump in self.preferred):
-            return 0
-        # A probe may hang, so an urgent message is not spent on one while another provider could take it.
-        if urgent and self.health.is_down and any(not pump.health.is_down for pump in self.backups):
+        lineup = self.lineup
+        first_up = next((pump for pump in lineup if not pump.health.is_down), self)
+        # Those before it are probed. A probe may hang, so an urgent message is not spent on one.
+        if first_up is not self and (urgent or lineup.index(first_up) < lineup.index(self)):
             return 0
         return self.health.calls_allowed(urgent)
+
+    def _is_wanted(self) -> bool:
+        """False while the channel is paused, and from a change of its providers until the dispatcher has followed."""
+        providers = catalog.providers().get(self.configured.medium)
+        if providers is None:
+            return True
+        lineup = [pump.configured for pump in self.lineup]
+        return lineup == providers and not catalog.is_paused(self.configured.provider.channel)
 
     def _refill(self, backlog: Backlog) -> None:
         pool, urgent, provider = self._pool, backlog.urgent, self.configured.provider
@@ -130,8 +137,7 @@ class Pump:
         if pool.size:
             # Whoever is rung may find every slot taken, so those who hold slots keep looking.
             backlog.watch.keep_warm()
-        paused = self.configured.medium in catalog.MEDIA and catalog.is_paused(provider.channel)
-        bookable = 0 if paused else self.health.bookable(urgent)
+        bookable = self.health.bookable(urgent) if self._is_wanted() else 0
         if bookable == 0 or not (pool.idle(urgent) or ledger.has_due(backlog.watch.lanes)):
             backlog.watch.rest()
         elif pool.idle(urgent):

@@ -1,11 +1,7 @@
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 
-from tests.support.api import ANA
+from tests.support.api import ANA, in_seconds, people
 from tests.support.waiting import until
-
-
-def in_seconds(seconds):
-    return (datetime.now(UTC) + timedelta(seconds=seconds)).isoformat()
 
 
 def test_a_recipient_gets_every_channel_that_has_a_template_and_an_address(api, workers, mailbox, diia, citizen):
@@ -116,11 +112,12 @@ def test_a_delivery_that_expires_after_its_claim_is_not_sent(api, workers, mailb
     mailbox.delay = 0.05
     deadline = in_seconds(1.5)
 
-    id_ = api.send("news", [{"email": f"n{n}@example.test"} for n in range(100)], expires_at=deadline)
+    id_ = api.send("news", people(100), expires_at=deadline)
 
     assert api.finished(id_)["expired"] > 50
-    late = [each for each in api.deliveries(id_) if each["attempts"] and each["attempts"][0]["at"] > deadline]
-    assert len(late) <= 1 + mailbox.most_open
+    ended = [datetime.fromisoformat(each["attempts"][0]["at"]) for each in api.deliveries(id_) if each["attempts"]]
+    # One may have begun before the deadline and ended after it.
+    assert sum(at > datetime.fromisoformat(deadline) for at in ended) <= 1
 
 
 def test_a_delivery_with_no_provider_waits_expires_and_says_why(api, workers):

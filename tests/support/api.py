@@ -1,11 +1,27 @@
 """The native API as a caller uses it."""
 
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
 from notifications.statuses import UNFINISHED
 from tests.support.waiting import until
 
 ANA = {"email": "ana@example.test"}
+
+
+def people(count, prefix="n"):
+    return [{"email": f"{prefix}{number}@example.test"} for number in range(count)]
+
+
+def in_seconds(seconds):
+    return (datetime.now(UTC) + timedelta(seconds=seconds)).isoformat()
+
+
+def bad_fields(reply, status=400):
+    assert reply.status_code == status, reply.content
+    assert reply.headers["Content-Type"] == "application/problem+json"
+    return [error["field"] for error in reply.json().get("errors", ())]
 
 
 class Api:

@@ -1,0 +1,106 @@
+"""Leases and fencing. A lapsed lease is made by moving its end, as a worker's death would leave it."""
+
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from channels import catalog as providers
+from inbox.models import InboxMessage
+from notifications import ledger, settling
+from notifications.dispatch import calls
+from notifications.entries import Change
+from notifications.models import Delivery
+from notifications.statuses import Status
+from templates_app import catalog
+from tests.support.api import people
+
+pytestmark = pytest.mark.usefixtures("news")
+
+
+def let_leases_lapse():
+    Delivery.objects.exclude(lease_until=None).update(lease_until=timezone.now() - timedelta(seconds=1))
+
+
+def call_for(entries):
+    return calls.Call(entries, catalog.version(entries[0].version_id), {}, 0)
+
+
+def test_a_held_row_is_not_claimed_again_until_its_lease_lapses(api):
+    api.send("news")
+    [first] = ledger.claim("email:normal", 10)
+    assert ledger.claim("email:normal", 10) == []
+
+    let_leases_lapse()
+    [second] = ledger.claim("email:normal", 10)
+
+    assert ledger.renew([first]) == settling.settle([Change(first, Status.SENT)]) == []
+    assert len(settling.settle([Change(second, Status.SENT)])) == 1
+
+
+def test_a_worker_whose_lease_ran_out_sends_nothing(api, mailbox):
+    api.send("news")
+    [entry] = ledger.claim("email:normal", 1)
+    entry.lease_until = 0
+
+    calls.make(call_for([entry]), providers.named("default-smtp").connect())
+
+    assert mailbox.connections == 0
+
+
+def test_a_worker_that_wakes_after_losing_its_claim_adds_no_second_inbox_message(api):
+    api.template("news", "inbox")
+    api.send("news", [{"id": "ana"}, {"id": "bo"}])
+    frozen = ledger.claim("inbox:normal", 10)
+    let_leases_lapse()
+    successor = ledger.claim("inbox:normal", 1)
+
+    for entries in (successor, frozen):
+        calls.make(call_for(entries), providers.named("default-inbox").connect())
+
+    assert sorted(InboxMessage.objects.values_list("owner", flat=True)) == ["ana", "bo"]
+
+
+def test_a_change_outside_the_table_of_transitions_is_an_error(api):
+    api.ok("POST", f"notifications/{api.send('news')}/cancel")
+    [entry] = ledger.entries_of(Delivery.objects.all())
+
+    with pytest.raises(ValueError, match="cannot go from cancelled"):
+        ledger.apply([Change(entry, Status.SENT)])
+
+
+def test_a_claim_stops_at_a_size_that_a_worker_can_hold(api):
+    api.send("news", people(50), data={"large": "x" * 4 * 2**20})
+
+    assert len(ledger.claim("email:normal", 50)) == 4
+
+
+def test_a_row_that_outlived_two_workers_is_tried_alone_with_both_on_its_record(api, stopped_workers):
+    id_ = api.send("news", people(3))
+    for _ in range(2):
+        ledger.claim("email:normal", 10)
+        let_leases_lapse()
+
+    stopped_workers.start()
+
+    assert api.finished(id_) == {"sent": 3}
+    assert set(Delivery.objects.values_list("lane", flat=True)) == {"email:alone"}
+    assert [each["outcome"] for each in api.deliveries(id_)[0]["attempts"]] == ["unknown", "unknown", "sent"]
+
+
+def test_a_row_that_never_lets_its_outcome_be_recorded_fails_and_stops_no_other(api, stopped_workers, monkeypatch):
+    render = calls.render
+
+    def die_on_one(entry, version):
+        if entry.position == 2:
+            raise MemoryError
+        return render(entry, version)
+
+    monkeypatch.setattr(calls, "render", die_on_one)
+    monkeypatch.setattr(ledger, "LEASE_SECONDS", 1.0)
+    id_ = api.send("news", people(10))
+
+    stopped_workers.start()
+
+    assert api.finished(id_) == {"sent": 9, "failed": 1}
+    assert api.outcomes(id_)[2] == ("email", "failed", "kills_worker")

@@ -1,0 +1,150 @@
+"""Real workers, killed, stopped and raced."""
+
+import signal
+from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import redis
+
+from tests.support.api import ANA, in_seconds, people
+from tests.support.postgres import Postgres
+from tests.support.site import Site
+from tests.support.waiting import until
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def site(production):
+    production.start("web")
+    production.api.template("news")
+    return production
+
+
+def start_workers(site, processes):
+    site.env["VISNYK_WORKER_PROCESSES"] = str(processes)
+    worker = site.start("worker")
+    alive = "SELECT count(*) FROM core_lease WHERE name ~ '^worker:' AND until > now()"
+    until(lambda: site.query(alive)[0][0] >= processes, 120)
+    return worker
+
+
+def test_killing_a_worker_amid_5000_sends_loses_none_and_repeats_one_a_connection_at_most(site, mailbox):
+    site.env["SMTP_CONNECTIONS"] = "8"
+    site.api.template("news", "inbox")
+    recipients = [{"id": each["email"], **each} for each in people(5000)]
+    id_ = site.api.send("news", recipients)
+    worker = site.start("worker")
+    until(lambda: len(mailbox.envelopes) > 1000, 120)
+
+    site.kill(worker)
+    assert len(mailbox.envelopes) < 5000
+    site.start("worker")
+
+    assert site.api.finished(id_, 150) == {"sent": 5000, "delivered": 5000}
+    assert set(mailbox.recipients) == {each["email"] for each in recipients}
+    assert len(mailbox.recipients) <= 5000 + 8
+    assert site.query("SELECT count(*), count(DISTINCT owner) FROM inbox_inboxmessage") == [(5000, 5000)]
+    repeated = {address for address, count in Counter(mailbox.recipients).items() if count > 1}
+    message_ids = defaultdict(set)
+    for envelope in mailbox.envelopes:
+        if envelope.rcpt_tos[0] in repeated:
+            message_ids[envelope.rcpt_tos[0]] |= {line for line in envelope.content.split() if b"@registry" in line}
+    assert all(len(found) == 2 for found in message_ids.values()), "the sender and one Message-ID"
+    unknown = site.query("SELECT address FROM notifications_delivery WHERE attempts LIKE '%unknown%'")
+    assert repeated <= {address for (address,) in unknown}
+
+
+def test_eight_racing_workers_send_each_row_once_within_every_cap(site, mailbox, twilio, redis_server):
+    site.env["SMTP_CONNECTIONS"] = "6"
+    site.start("scheduler")
+    start_workers(site, 8)
+    api = site.api
+
+    later = api.send("news", ANA, send_at=in_seconds(3))
+    assert api.finished(api.send("news", people(1000))) == {"sent": 1000}
+    assert api.finished(later) == {"sent": 1}
+    assert len(set(mailbox.recipients)) == len(mailbox.recipients) == 1001
+    assert mailbox.most_open <= 6
+
+    api.provider("sms", "twilio", twilio.config, rate=5)
+    api.template("text", "sms", subject="", body="Hello")
+    texts = api.send("text", [{"phone": twilio.address}] * 30)
+    assert api.finished(api.send("news", people(20, "beside"))) == {"sent": 20}
+    assert len(twilio.received) < 30
+    api.finished(texts)
+    [(seconds,)] = site.query(
+        "SELECT max(updated_at) - min(updated_at) FROM notifications_delivery WHERE channel = 'sms'"
+    )
+    assert seconds.total_seconds() > 30 / 5 - 1.5
+
+    api.setting("rate_limit.count", 3)
+    unsettled = "SELECT 1 FROM notifications_delivery WHERE due_at IS NOT NULL AND reason <> 'rate_limited'"
+    for _ in range(2):
+        with ThreadPoolExecutor(8) as threads:
+            list(threads.map(lambda _: api.send("news", people(5, "limited")), range(16)))
+        until(lambda: not site.query(unsettled))
+        redis.from_url(redis_server.url).flushall()
+    limited = Counter(address for address in mailbox.recipients if address.startswith("limited"))
+    assert list(limited.values()) == [3] * 5
+
+
+def test_sending_goes_on_while_redis_is_flushed_gone_and_back(site, mailbox, redis_server):
+    assert site.api.request("GET", "/readyz?strict").status_code == 503
+    worker = start_workers(site, 2)
+    assert site.api.request("GET", "/readyz?strict").status_code == 200
+    broker = redis.from_url(redis_server.url)
+
+    under_load = site.api.send("news", people(500))
+    broker.flushall()
+    redis_server.kill()
+    assert site.api.finished(under_load) == {"sent": 500}
+    assert site.api.finished(site.api.send("news")) == {"sent": 1}
+    redis_server.start()
+
+    def a_ring_is_sent_and_taken():
+        site.api.finished(site.api.send("news", type="otp"))
+        return broker.info("commandstats").get("cmdstat_lpush") and broker.llen("visnyk") == 0
+
+    until(a_ring_is_sent_and_taken)
+    assert worker.poll() is None
+
+
+def test_sigterm_finishes_what_is_in_flight_and_gives_back_the_rest(site, mailbox):
+    site.env["SMTP_CONNECTIONS"] = "5"
+    mailbox.delay = 0.05
+    id_ = site.api.send("news", people(2000))
+    worker = site.start("worker")
+    until(lambda: len(mailbox.envelopes) > 50, 120)
+
+    worker.send_signal(signal.SIGTERM)
+
+    assert worker.wait(60) == 0
+    sent = len(mailbox.envelopes)
+    assert site.api.counts(id_) == {"sent": sent, "queued": 2000 - sent}
+    assert site.query("SELECT count(*) FROM notifications_delivery WHERE lease_until IS NOT NULL OR strikes > 0") == [
+        (0,)
+    ]
+
+
+def test_a_database_crash_gets_503_then_recovery_with_no_mail_lost_and_few_repeated(redis_server, mailbox):
+    env = {"REDIS_URL": redis_server.url, "SMTP_CONNECTIONS": "4", "VISNYK_WEB_PROCESSES": "1", **mailbox.env}
+    with Postgres() as database, Site(DATABASE_URL=database.create_database(), **env) as site:
+        site.start("up")
+        site.api.template("news")
+        mailbox.delay = 0.005
+        id_ = site.api.send("news", people(1000))
+        until(lambda: len(mailbox.envelopes) > 100, 120)
+
+        database.kill()
+        refusal = site.api.try_send("news")
+        assert (refusal.status_code, refusal.headers["Retry-After"]) == (503, "2")
+        assert site.api.request("GET", "/readyz").status_code == 503
+        assert len(mailbox.envelopes) < 1000
+        database.start()
+
+        until(lambda: all(site.api.request("GET", "/readyz").ok for _ in range(20)))
+        assert site.api.finished(id_, 90) == {"sent": 1000}
+        assert len(set(mailbox.recipients)) == 1000
+        assert len(mailbox.recipients) <= 1000 + 4
