@@ -5,7 +5,9 @@ from collections.abc import Iterator, Mapping
 from typing import IO, Any
 from uuid import UUID
 
+from django.core.exceptions import TooManyFieldsSent, TooManyFilesSent
 from django.http import StreamingHttpResponse
+from django.http.multipartparser import MultiPartParserError
 from drf_spectacular.utils import extend_schema
 from rest_framework.parsers import BaseParser
 from rest_framework.request import Request
@@ -56,7 +58,10 @@ class _FormParser(BaseParser):
         assert parser_context
         request = parser_context["request"]._request
         receiving.expect_file(request)
-        form = FileForm(request.POST, request.FILES)
+        try:
+            form = FileForm(request.POST, request.FILES)
+        except (MultiPartParserError, TooManyFieldsSent, TooManyFilesSent) as error:
+            raise Refused.because("", f"This is not a usable multipart form: {error}") from None
         faults = [Fault(name, str(message)) for name, messages in form.errors.items() for message in messages]
         faults += [Fault(name[:100], "There is no such field.") for name in request.POST if name not in form.fields]
         if len(request.FILES.getlist("file")) > 1:

@@ -1,17 +1,29 @@
+import logging
+
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
+from core import database
 from core.background import every
 from notifications.files import releasing, staging
 from notifications.files.models import State, Upload
 from notifications.models import Notification
 
+logger = logging.getLogger(__name__)
+
 
 @every(1)
 def queue_released_files() -> bool:
     """A chunk of each in turn, so that a small file does not wait for a large one."""
-    unfinished = [releasing.queue_chunk(upload) for upload in Upload.objects.filter(state=State.RELEASED)]
-    return any(unfinished)
+    more = False
+    for upload in Upload.objects.filter(state=State.RELEASED):
+        try:
+            more |= releasing.queue_chunk(upload)
+        except database.UNREACHABLE:
+            raise
+        except Exception:
+            logger.exception("The rows of notification %s could not be queued this time", upload.notification_id)
+    return more
 
 
 @every(60)

@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 from django.core.management import CommandError, call_command
 from django.db import OperationalError
+from django.test.client import encode_multipart
 from django.utils import timezone
 from rest_framework.test import APIClient
 
@@ -14,7 +15,7 @@ from notifications import settling
 from notifications.files import jobs, staging, tables
 from notifications.files.models import Chunk, Upload
 from notifications.models import Delivery, Notification
-from tests.notifications.files.conftest import TWO, faults_of, nothing_is_stored, people, workbook
+from tests.notifications.files.conftest import TWO, as_upload, faults_of, nothing_is_stored, people, workbook
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.usefixtures("hello")
@@ -95,8 +96,28 @@ def test_a_body_that_is_no_form_or_is_too_large_is_refused(api, post_file, clien
 
     assert api.request("POST", path, {"template": "hello"}).status_code == 415
     assert client.post(path).status_code == 400
-    assert client.post(path, b"x", content_type="multipart/form-data").status_code == 400
+    assert client.post(path, b"x", content_type="multipart/form-data").json()["status"] == 400
     assert post_file(people(5000)).status_code == 413
+
+
+def test_an_upload_that_was_cut_short_sends_nothing(client_with):
+    whole = encode_multipart("edge", {"template": "hello", "file": as_upload(people(50))})
+    cut = whole[: whole.index(b"user40")]
+
+    reply = client_with("send", name="other").post(
+        "/api/v1/notifications/csv", cut, content_type="multipart/form-data; boundary=edge"
+    )
+
+    assert ([field for field, _ in faults_of(reply)], nothing_is_stored()) == (["file"], True)
+
+
+def test_a_file_that_cannot_be_queued_does_not_hold_up_another(api, post_file, small_chunks):
+    stuck, other = id_of(post_file(people(5))), id_of(post_file(people(5)))
+    Chunk.objects.filter(upload__notification_id=stuck).update(recipients="damaged")
+
+    queue_the_rest()
+
+    assert (api.counts(stuck), api.counts(other)) == ({"queued": 2, "routing": 1}, {"queued": 5})
 
 
 def test_a_preview_shows_columns_and_first_rows_and_keeps_nothing(post_file):

@@ -121,6 +121,25 @@ def test_every_medium_reaches_its_channel(api, invite, workers, mailbox, twilio,
     assert [each["body"] for each in citizen("ana").get("/api/v1/inbox").json()["results"]] == ["Hello Ana"]
 
 
+def test_a_webhook_is_reached_by_its_url(api, workers, webhook):
+    api.provider("hooks", "webhook", webhook.config)
+    api.template("INVITE", "webhook", body="Hello $name", engine="velocity")
+    request = {"broadcastType": "webhook", "recipients": [webhook.address], "messageData": [{"name": "Ana"}]}
+
+    api.finished(created(api, BY_ADDRESS | request))
+
+    assert [each.text for each in webhook.received] == ["Hello Ana"]
+
+
+def test_html_at_a_url_reaches_an_sms_as_text(api, invite, invite_url, workers, twilio):
+    api.provider("twilio", "twilio", twilio.config)
+    body = {"templateUrl": invite_url, "data": {"name": "A&B"}}
+
+    api.finished(created(api, {"to": "ana", "broadcastMedium": ["Sms"], "body": body}))
+
+    assert [each.text for each in twilio.received] == ["Hi A&B"]
+
+
 @pytest.mark.parametrize(
     ("spelling", "name"),
     [("OTP", "otp"), ("forgot password", "forgot_password"), ("passwordChange", "password_change")],
