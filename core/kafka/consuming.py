@@ -9,6 +9,7 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaExcepti
 
 from core import background, configuration
 from core.kafka.clients import client_options, logger, prefixed
+from core.kafka.recreation import RecreationWatch
 
 BATCH_SIZE = 500
 PATIENCE = 30.0
@@ -58,8 +59,10 @@ def consume(
         "fetch.queue.backoff.ms": 20,
     }
     with contextlib.closing(Consumer(client_options(options))) as consumer:
+        watch = RecreationWatch(topics)
         consumer.subscribe(list(topics))
         while not stop.is_set() and keep_going():
+            watch.rewind_recreated(consumer)
             if batch := _next_batch(consumer):
                 _store_or_rewind(consumer, batch, store, stop)
 

@@ -6,11 +6,12 @@ import re
 from babel import localedata
 from msgspec.structs import replace
 
+from core.errors import Refused
 from core.vocabulary import Channel
 from notifications.intake import topics
 from notifications.registry import formats
 from templates_app import store
-from templates_app.drafts import Draft, Key
+from templates_app.drafts import Draft, Key, key_faults
 from templates_app.models import Template
 
 CHANNELS = tuple(topics.OF_CHANNEL)
@@ -18,6 +19,8 @@ CHANNELS = tuple(topics.OF_CHANNEL)
 
 def save(draft: Draft, author: str) -> Template:
     """Keeps the type, lifetime and trusted fields that the template has here. Raises Refused."""
+    if faults := list(key_faults(draft.key)):
+        raise Refused(faults)
     store.apply([draft, *_translations(draft)], [], author, keep_policy=True)
     return store.current(draft.key).get()
 
