@@ -1,5 +1,6 @@
 """Recording changes to deliveries together with everything that must follow from them."""
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ class FollowUp(NamedTuple):
 
 
 _follow_ups: list[FollowUp] = []
+_observers: list[Callable[[Sequence[Change]], None]] = []
 
 
 def follows(
@@ -31,16 +33,21 @@ def follows(
     return register
 
 
+def observe(observer: Callable[[Sequence[Change]], None]) -> None:
+    """Have a function told of every change once it is committed. It must be quick and make no query."""
+    _observers.append(observer)
+
+
 def settle(changes: Sequence[Change]) -> list[Change]:
     """Returns the changes that were made. The others lost their row to another claim or change."""
     concerned = [each for each in _follow_ups if any(map(each.concerns, changes))]
     if not concerned:
         # One statement is its own transaction, and saves two round trips on the path that nearly all mail takes.
-        return ledger.apply(changes)
+        return _observed(ledger.apply(changes))
     with transaction.atomic():
         made = ledger.apply(changes)
         _run(concerned, made)
-    return made
+    return _observed(made)
 
 
 def add(entries: Sequence[Entry], shared_sizes: Mapping[str, int]) -> None:
@@ -48,7 +55,13 @@ def add(entries: Sequence[Entry], shared_sizes: Mapping[str, int]) -> None:
     ledger.add(entries, shared_sizes)
     doorbell.ring_on_commit(entry.lane for entry in entries if entry.due_at and entry.reason != Reason.SCHEDULED)
     if ended := [Change(e, e.status, Reason(e.reason), e.detail) for e in entries if e.due_at is None]:
-        _run(_follow_ups, ended)
+        _run(_follow_ups, _observed(ended))
+
+
+def _observed(changes: list[Change]) -> list[Change]:
+    for observer in _observers if changes else ():
+        transaction.on_commit(functools.partial(observer, changes))
+    return changes
 
 
 def _run(follow_ups: Sequence[FollowUp], changes: Sequence[Change]) -> None:

@@ -1,3 +1,8 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from notifications.console.metrics import MetricsView
+
+urlpatterns = [
+    path("metrics", MetricsView.as_view()),
+    path("actuator/prometheus", MetricsView.as_view()),
+]

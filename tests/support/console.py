@@ -1,7 +1,16 @@
-"""People who use the admin."""
+"""People who use the admin, and the counts behind its dashboard."""
 
 import pytest
 from django.contrib.auth.models import Group, User
+
+from notifications.console import tallies
+
+
+@pytest.fixture(autouse=True)
+def _no_counts_left_over():
+    """They would be written a few seconds later, into another test's database."""
+    yield
+    tallies.take()
 
 
 @pytest.fixture

@@ -1,0 +1,121 @@
+"""What is too slow to measure for each page or scrape. One scheduler measures it, and every process reads that."""
+
+import logging
+import time
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from confluent_kafka import ConsumerGroupState, ConsumerGroupTopicPartitions, KafkaException, TopicPartition
+from confluent_kafka.admin import AdminClient, OffsetSpec
+from django.conf import settings
+from django.db.models import Count, Min, Q
+from django.utils import timezone
+
+from core import leases
+from core.ids import new_id
+from core.kafka import clients
+from notifications.console import finding
+from notifications.console.models import Reading
+from notifications.intake import user_records
+from notifications.models import Delivery
+
+logger = logging.getLogger(__name__)
+
+BACKLOG, LAG = "backlog", "consumer lag"
+SECONDS = 10
+STALE_AFTER = timedelta(minutes=2)
+KAFKA_TIMEOUT = 5
+
+
+class Lane(NamedTuple):
+    name: str
+    due: int
+    later: int
+    age: float
+    """Seconds since the longest-waiting delivery came due."""
+
+
+class Lag(NamedTuple):
+    group: str
+    topic: str
+    records: int
+
+
+def backlog() -> list[Lane]:
+    return [Lane(*row) for row in _latest(BACKLOG) or ()]
+
+
+def consumer_lag() -> list[Lag] | None:
+    """None when Kafka has not answered lately."""
+    rows = _latest(LAG, since=timezone.now() - STALE_AFTER)
+    return None if rows is None else [Lag(*row) for row in rows]
+
+
+def measured_at() -> datetime | None:
+    return Reading.objects.filter(name=BACKLOG).values_list("taken_at", flat=True).first()
+
+
+def scheduler_runs() -> bool:
+    return _latest(BACKLOG, since=timezone.now() - STALE_AFTER) is not None
+
+
+def my_turn(name: str, seconds: float) -> str | None:
+    """One scheduler gets a turn in each period. It is given the holder's name, with which to lengthen the period."""
+    holder = new_id()
+    return holder if leases.acquire([f"turn:{name}"], holder, seconds) else None
+
+
+def measure_backlog() -> None:
+    if not (holder := my_turn(BACKLOG, SECONDS)):
+        return
+    started, now = time.monotonic(), timezone.now()
+    lanes = Delivery.objects.filter(due_at__isnull=False).values_list("lane").order_by("lane")
+    with finding.by_index():
+        rows = list(lanes.annotate(Count("due_at", filter=Q(due_at__lte=now)), all=Count("*"), first=Min("due_at")))
+    store(BACKLOG, [(lane, due, all_ - due, max((now - at).total_seconds(), 0)) for lane, due, all_, at in rows])
+    # A long backlog is counted less often, so that counting it takes about a hundredth of one core.
+    leases.acquire([f"turn:{BACKLOG}"], holder, min(max(SECONDS, (time.monotonic() - started) * 100), 60))
+
+
+def measure_consumer_lag() -> None:
+    if clients.is_configured() and my_turn(LAG, SECONDS):
+        try:
+            store(LAG, list(_lags(AdminClient(clients.client_options()))))
+        except KafkaException as error:
+            logger.warning("Kafka did not tell the consumer lag: %s", error.args[0].str())
+
+
+def store(name: str, value: object) -> None:
+    Reading.objects.update_or_create(name=name, defaults={"value": value, "taken_at": timezone.now()})
+
+
+def _latest(name: str, since: datetime | None = None) -> list[list] | None:  # type: ignore[type-arg]
+    readings = Reading.objects.filter(Q(taken_at__gte=since) if since else Q(), name=name)
+    return readings.values_list("value", flat=True).first()
+
+
+def _lags(admin: AdminClient) -> Iterator[Lag]:
+    topics = admin.list_topics(timeout=KAFKA_TIMEOUT).topics
+    main = clients.prefixed(settings.KAFKA_GROUP)
+    live = admin.list_consumer_groups(request_timeout=KAFKA_TIMEOUT, states={ConsumerGroupState.STABLE}).result().valid
+    # These two are watched even if they have never committed, since a consumer that never started is the worst case.
+    expected = {
+        main: [clients.prefixed(user_records.TOPIC)],
+        f"{main}-immediate": [clients.prefixed(user_records.IMMEDIATE_TOPIC)],
+    }
+    for group in sorted({*expected, *(each.group_id for each in live if each.group_id.startswith(f"{main}-"))}):
+        asked = admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(group)], request_timeout=KAFKA_TIMEOUT)
+        committed = {(each.topic, each.partition): each.offset for each in asked[group].result().topic_partitions}
+        for topic in sorted({*expected.get(group, ()), *(name for name, _ in committed)} & topics.keys()):
+            partitions = list(topics[topic].partitions)
+            first = _offsets(admin, topic, partitions, OffsetSpec.earliest())
+            end = _offsets(admin, topic, partitions, OffsetSpec.latest())
+            behind = [end[each] - max(first[each], committed.get((topic, each), 0)) for each in partitions]
+            yield Lag(group, topic, sum(max(records, 0) for records in behind))
+
+
+def _offsets(admin: AdminClient, topic: str, partitions: list[int], which: OffsetSpec) -> dict[int, int]:
+    wanted = {TopicPartition(topic, partition): which for partition in partitions}
+    answers = admin.list_offsets(wanted, request_timeout=KAFKA_TIMEOUT)
+    return {place.partition: answer.result().offset for place, answer in answers.items()}

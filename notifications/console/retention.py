@@ -1,0 +1,108 @@
+"""Removing what is older than the settings allow, in batches that each hold their locks for a moment."""
+
+import time
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import Any, TypeVar
+
+from django.conf import settings
+from django.contrib.sessions.models import Session
+from django.db.models import Exists, Model, OuterRef, QuerySet
+from django.utils import timezone
+
+from channels.models import CapturedMessage
+from core.ids import first_id_at
+from core.live_settings import values
+from core.live_settings.meanings import Format, declare, whole_number
+from inbox.models import InboxMessage
+from notifications.console import finding
+from notifications.console.models import Tally
+from notifications.console.tallies import HOUR, MINUTE
+from notifications.dead_letters.models import DeadLetter
+from notifications.models import Delivery, Notification
+
+Row = TypeVar("Row", bound=Model)
+
+DAYS, INBOX_DAYS = "retention.days", "retention.inbox_days"
+DEFAULT_DAYS = 90
+BATCH_SIZE = 1000
+TALLIES_KEPT = {MINUTE: 2 * HOUR, HOUR: 8 * 24 * HOUR}
+
+
+def declare_settings() -> None:
+    days = whole_number(1, 36_500)
+    declare(DAYS, Format.NUMBER, "Days to keep finished deliveries and dead letters. 90 if not set.", days)
+    declare(INBOX_DAYS, Format.NUMBER, "Days to keep inbox messages. For ever if not set.", days)
+
+
+def sweep() -> Iterator[None]:
+    """One pass, which yields after each batch. It remembers nothing, so what it has to leave is met again."""
+    for step in (_deliveries, _notifications, _inbox, _the_rest):
+        terms = _terms()
+        for _ in step(timezone.now() - timedelta(days=terms[0])):
+            yield
+            # An operator who has mistyped the days must be able to stop the damage.
+            if _terms() != terms:
+                return
+
+
+def without_deliveries(notifications: QuerySet[Notification]) -> QuerySet[Notification]:
+    return notifications.exclude(Exists(Delivery.objects.filter(notification=OuterRef("id"))))
+
+
+def keep_only_identity(notifications: QuerySet[Notification]) -> None:
+    """What is left lets a repeated request be recognised, and says nothing of anyone."""
+    notifications.exclude(shared="", context=None).update(shared="", context=None, callback_url="")
+
+
+def _terms() -> tuple[int, int | None]:
+    return values.get(DAYS, default=DEFAULT_DAYS), values.get(INBOX_DAYS)
+
+
+def _deliveries(cutoff: datetime) -> Iterator[None]:
+    for batch in _batches(Delivery.objects.filter(id__lt=first_id_at(cutoff.timestamp()))):
+        # The statement that deletes also checks, so a row that an operator has just retried or cancelled stays.
+        yield _remove(batch.filter(due_at=None, updated_at__lt=cutoff))
+
+
+def _notifications(cutoff: datetime) -> Iterator[None]:
+    # Kafka drops whole segments, so a record can outlast its topic's retention by as much again.
+    replayable_since = timezone.now() - timedelta(days=2 * settings.KAFKA_TOPIC_RETENTION_DAYS + 1)
+    for batch in _batches(Notification.objects.filter(id__lt=first_id_at(cutoff.timestamp()))):
+        empty = without_deliveries(batch)
+        _remove(empty.exclude(identity__isnull=False, created_at__gte=replayable_since))
+        with finding.by_index():
+            keep_only_identity(empty)
+        yield
+
+
+def _inbox(_: datetime) -> Iterator[None]:
+    if days := values.get(INBOX_DAYS):
+        cutoff = timezone.now() - timedelta(days=days)
+        # A message has its delivery's id, which is older than the message by however long the delivery waited.
+        for batch in _batches(InboxMessage.objects.filter(id__lt=first_id_at(cutoff.timestamp()))):
+            yield _remove(batch.filter(created_at__lt=cutoff))
+
+
+def _the_rest(cutoff: datetime) -> Iterator[None]:
+    old: list[QuerySet[Any]] = [
+        DeadLetter.objects.filter(created_at__lt=cutoff),
+        CapturedMessage.objects.filter(created_at__lt=cutoff),
+        Session.objects.filter(expire_date__lt=timezone.now()),
+        *(Tally.objects.filter(span=span, start__lt=time.time() - kept) for span, kept in TALLIES_KEPT.items()),
+    ]
+    for rows in old:
+        for batch in _batches(rows):
+            yield _remove(batch)
+
+
+def _batches(rows: QuerySet[Row]) -> Iterator[QuerySet[Row]]:
+    rest = rows
+    while keys := list(rest.order_by("pk").values_list("pk", flat=True)[:BATCH_SIZE]):
+        yield rows.filter(pk__range=(keys[0], keys[-1]))
+        rest = rows.filter(pk__gt=keys[-1])
+
+
+def _remove(rows: QuerySet[Row]) -> None:
+    with finding.by_index():
+        rows.delete()
