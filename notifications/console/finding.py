@@ -12,7 +12,9 @@ from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from core import database
+from core.ids import first_id_at
 from notifications import search
+from notifications.intake.channel_records import RECIPIENT_ID
 from notifications.models import Delivery, Notification
 from notifications.statuses import UNFINISHED, Reason, Status
 
@@ -24,7 +26,7 @@ FEW = 5000
 WINDOW = 50_000
 """A filter that has no index looks at this many rows for one page."""
 
-PROCESS_KEYS = ("businessProcessInstanceId", "businessActivityInstanceId", "businessProcess")
+CONTEXT_KEYS = ("businessProcessInstanceId", "businessActivityInstanceId", "businessProcess", RECIPIENT_ID)
 
 # Reasons that can be very common, and belong to one status. Any other is looked for under every status.
 _STATUS_OF = {
@@ -70,6 +72,20 @@ def matching(text: str) -> Q:
         return next((each for each in _readings(text) if Delivery.objects.filter(each).exists()), Q(id__in=[]))
 
 
+def to_same_recipient(delivery: Delivery) -> QuerySet[Delivery]:
+    """The delivery, and the others that its notification has for that recipient."""
+    of_notification = Delivery.objects.filter(notification=delivery.notification_id)
+    theirs = of_notification.filter(position=delivery.position).defer("payload")
+    if delivery.recipient:
+        return theirs.filter(recipient__gt="", recipient=delivery.recipient)
+    with by_index():
+        if not of_notification.values("id")[4 * FEW :].exists():
+            return theirs
+    # The position has no index, and a file may have a million. A recipient's deliveries are made together.
+    at = made_at(delivery.id).timestamp()
+    return theirs.filter(id__range=(first_id_at(at - 0.5), first_id_at(at + 0.5)))
+
+
 def with_reason(reason: str) -> Q:
     return Q(reason__gt="", reason=reason)
 
@@ -113,7 +129,7 @@ def _readings(text: str) -> Iterator[Q]:
         yield Q(notification_id=id_) | Q(id=id_)
     yield search.to_recipient(text)
     yield Q(reference__gt="", reference=text)
-    pairs = [(key, text) for key in PROCESS_KEYS]
+    pairs = [(key, text) for key in CONTEXT_KEYS]
     if named := re.fullmatch(r"([^:]+):\s*(.+)", text):
         pairs.append((named[1], named[2]))
     for key, value in pairs:

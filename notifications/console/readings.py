@@ -2,9 +2,10 @@
 
 import logging
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from confluent_kafka import ConsumerGroupState, ConsumerGroupTopicPartitions, KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient, OffsetSpec
@@ -17,7 +18,7 @@ from core.ids import new_id
 from core.kafka import clients
 from notifications.console import finding
 from notifications.console.models import Reading
-from notifications.intake import user_records
+from notifications.intake import topics
 from notifications.models import Delivery
 
 logger = logging.getLogger(__name__)
@@ -72,7 +73,7 @@ def measure_backlog() -> None:
     started, now = time.monotonic(), timezone.now()
     lanes = Delivery.objects.filter(due_at__isnull=False).values_list("lane").order_by("lane")
     with finding.by_index():
-        rows = list(lanes.annotate(Count("due_at", filter=Q(due_at__lte=now)), all=Count("*"), first=Min("due_at")))
+        rows = list(lanes.annotate(due=Count("due_at", filter=Q(due_at__lte=now)), all=Count("*"), first=Min("due_at")))
     store(BACKLOG, [(lane, due, all_ - due, max((now - at).total_seconds(), 0)) for lane, due, all_, at in rows])
     # A long backlog is counted less often, so that counting it takes about a hundredth of one core.
     leases.acquire([f"turn:{BACKLOG}"], holder, min(max(SECONDS, (time.monotonic() - started) * 100), 60))
@@ -90,25 +91,24 @@ def store(name: str, value: object) -> None:
     Reading.objects.update_or_create(name=name, defaults={"value": value, "taken_at": timezone.now()})
 
 
-def _latest(name: str, since: datetime | None = None) -> list[list] | None:  # type: ignore[type-arg]
+def _latest(name: str, since: datetime | None = None) -> list[list[Any]] | None:
     readings = Reading.objects.filter(Q(taken_at__gte=since) if since else Q(), name=name)
     return readings.values_list("value", flat=True).first()
 
 
 def _lags(admin: AdminClient) -> Iterator[Lag]:
-    topics = admin.list_topics(timeout=KAFKA_TIMEOUT).topics
-    main = clients.prefixed(settings.KAFKA_GROUP)
+    existing = admin.list_topics(timeout=KAFKA_TIMEOUT).topics
+    # These are watched even if nothing was ever committed, since a consumer that never started is the worst case.
+    expected: dict[str, set[str]] = defaultdict(set)
+    for topic in topics.ALL:
+        expected[clients.prefixed(topics.group_of(topic))].add(clients.prefixed(topic))
     live = admin.list_consumer_groups(request_timeout=KAFKA_TIMEOUT, states={ConsumerGroupState.STABLE}).result().valid
-    # These two are watched even if they have never committed, since a consumer that never started is the worst case.
-    expected = {
-        main: [clients.prefixed(user_records.TOPIC)],
-        f"{main}-immediate": [clients.prefixed(user_records.IMMEDIATE_TOPIC)],
-    }
-    for group in sorted({*expected, *(each.group_id for each in live if each.group_id.startswith(f"{main}-"))}):
+    ours = clients.prefixed(f"{settings.KAFKA_GROUP}-")
+    for group in sorted({*expected, *(each.group_id for each in live if each.group_id.startswith(ours))}):
         asked = admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(group)], request_timeout=KAFKA_TIMEOUT)
         committed = {(each.topic, each.partition): each.offset for each in asked[group].result().topic_partitions}
-        for topic in sorted({*expected.get(group, ()), *(name for name, _ in committed)} & topics.keys()):
-            partitions = list(topics[topic].partitions)
+        for topic in sorted({*expected[group], *(name for name, _ in committed)} & existing.keys()):
+            partitions = list(existing[topic].partitions)
             first = _offsets(admin, topic, partitions, OffsetSpec.earliest())
             end = _offsets(admin, topic, partitions, OffsetSpec.latest())
             behind = [end[each] - max(first[each], committed.get((topic, each), 0)) for each in partitions]

@@ -57,6 +57,8 @@ class Event(NamedTuple):
 
 def standing(delivery: Delivery, holds: Mapping[str, Hold]) -> Standing:
     reason, detail = explanations.why(delivery, holds)
+    if delivery.sensitive and reason == Reason.RENDER_FAILED:
+        detail = ""  # It may quote the value that could not be rendered.
     return Standing(delivery, _(reason.sentence) if reason else "", detail)
 
 

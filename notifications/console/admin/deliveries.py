@@ -88,9 +88,8 @@ class DeliveryAdmin(LedgerAdmin):
         return self.page(request, "deliveries", title=_("Deliveries"), filters=filters, rows=listed, older=page.older)
 
     def row_page(self, request: HttpRequest, object_id: str) -> HttpResponse:
-        deliveries = Delivery.objects.defer("payload")
-        delivery = row_or_404(deliveries, object_id)
-        of_recipient = deliveries.filter(notification=delivery.notification_id, position=delivery.position)
+        delivery = row_or_404(Delivery.objects.defer("payload"), object_id)
+        of_recipient = finding.to_same_recipient(delivery)
         if request.method == "POST":
             if action := ACTIONS.get(request.POST.get("action", "")):
                 _act_on_ticked(request, action, of_recipient)
