@@ -1,0 +1,14 @@
+"""Selecting one of a person's addresses by its label."""
+
+from core.errors import Refused, TryLater
+from notifications.submissions import Addressee
+from recipients.profiles import Lookup, Profile
+
+
+def labelled(lookup: Lookup, profile: Profile) -> Addressee:
+    """Raises Refused when there is no such address, and TryLater when the directory did not answer."""
+    if profile.outage:
+        raise TryLater(profile.outage)
+    if not profile.addresses:
+        raise Refused.because("", f"The recipient has no address with the label {lookup.label!r}.")
+    return Addressee(lookup.id or "", lookup.realm, profile.addresses)

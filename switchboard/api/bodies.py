@@ -1,0 +1,112 @@
+"""The API's bodies. The admin checks triggers and samples with the same classes."""
+
+import re
+from typing import Any
+
+import msgspec
+from django.utils import timezone
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from core.api.serializers import RefusesUnknownFields
+from core.api.strict import StrictSerializer
+from core.errors import TooLarge
+from core.vocabulary import Channel, choices
+from switchboard.activities import LONGEST_NAME, MAX_BYTES, Activity, Kind, as_text
+from switchboard.matching.index import MOST_PLACES
+from switchboard.matching.rules import Operator
+from switchboard.models import NotificationGroup, Subscription, TriggerGroup
+
+MOST_TRIGGERS = 20
+LONGEST_VALUE = 500
+MOST_ADDITIONAL_BYTES = 16 * 1024
+
+_JSON_PATH = re.compile(r"^\$\.|\[[*0-9]*\]")
+
+
+@extend_schema_field({"type": ["string", "number", "boolean"]})
+class ScalarField(serializers.JSONField):
+    def to_internal_value(self, data: Any) -> Any:
+        if not isinstance(data, str | int | float):
+            raise serializers.ValidationError("This must be text, a number, true or false.")
+        return data
+
+
+class TriggerSerializer(StrictSerializer):
+    kind = serializers.ChoiceField(choices(Kind))
+    name = serializers.CharField(max_length=LONGEST_NAME, default="", allow_blank=True, trim_whitespace=False)
+    operator = serializers.ChoiceField(choices(Operator), default=Operator.EQUALS.value)
+    values = serializers.ListField(child=ScalarField(), default=list, max_length=MOST_PLACES)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        faults = {}
+        if bool(attrs["name"]) != (attrs["kind"] in (Kind.PROPERTY, Kind.ATTRIBUTE)):
+            faults["name"] = "A property or an attribute needs a name, and a topic or a service has none."
+        elif attrs["kind"] == Kind.PROPERTY and _JSON_PATH.search(attrs["name"]):
+            faults["name"] = "A path is keys joined by dots, such as items.sku. Arrays need no brackets."
+        if bool(attrs["values"]) == (attrs["operator"] == Operator.EXISTS):
+            faults["values"] = "The operator exists takes no values, and every other needs at least one."
+        elif any(len(as_text(value)) > LONGEST_VALUE for value in attrs["values"]):
+            faults["values"] = f"A value has at most {LONGEST_VALUE} characters."
+        if faults:
+            raise serializers.ValidationError(faults)
+        return attrs
+
+
+class TriggerGroupSerializer(RefusesUnknownFields, serializers.ModelSerializer[TriggerGroup]):
+    triggers = serializers.ListField(child=TriggerSerializer(), min_length=1, max_length=MOST_TRIGGERS)
+    notification_group = serializers.SlugRelatedField(
+        "name", queryset=NotificationGroup.objects.all(), required=False, allow_null=True
+    )
+
+    class Meta:
+        model = TriggerGroup
+        fields = ["name", "triggers", "notification_group", "receiver_tag", "additional_data"]
+        read_only_fields = ["name"]
+
+    def validate_additional_data(self, data: Any) -> Any:
+        if len(msgspec.json.encode(data)) > MOST_ADDITIONAL_BYTES:
+            raise serializers.ValidationError("This is larger than 16 KB.")
+        return data
+
+
+class NotificationGroupSerializer(RefusesUnknownFields, serializers.ModelSerializer[NotificationGroup]):
+    channels = serializers.ListField(child=serializers.ChoiceField(choices(Channel)), required=False, max_length=20)
+    waiting = serializers.IntegerField(source="matches.count", read_only=True)
+    last_notification = serializers.UUIDField(read_only=True, allow_null=True)
+
+    class Meta:
+        model = NotificationGroup
+        fields = [
+            *("name", "recipient", "realm", "address", "receiver_tag", "template", "channels"),
+            *("consolidated", "every", "cron", "time_zone", "style", "send_if_empty", "paused"),
+            *("waiting", "next_digest_at", "last_sent_at", "last_notification", "trouble"),
+        ]
+        read_only_fields = ["name"]
+
+
+class SubscriptionSerializer(RefusesUnknownFields, serializers.ModelSerializer[Subscription]):
+    class Meta:
+        model = Subscription
+        fields = ["topic", "service", "since"]
+        read_only_fields = ["topic"]
+
+
+class ActivitySerializer(StrictSerializer):
+    topic = serializers.CharField(max_length=255)
+    service = serializers.CharField(max_length=255, default="", allow_blank=True)
+    attributes = serializers.DictField(child=ScalarField(), default=dict)
+    message = serializers.JSONField(allow_null=True)
+
+
+class Received(msgspec.Struct):
+    matches: int
+    """How many trigger groups it matched."""
+
+
+def activity_from(document: Any, identity: str = "") -> Activity:
+    if len(msgspec.json.encode(document)) > MAX_BYTES:
+        raise TooLarge.because("", "An activity may have 512 KB at most.")
+    body = ActivitySerializer.checked(document)
+    attributes = {name: as_text(value) for name, value in body["attributes"].items()}
+    return Activity(identity, timezone.now(), body["topic"], body["service"], attributes, body["message"])

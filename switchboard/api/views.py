@@ -1,0 +1,146 @@
+from typing import Any
+
+import msgspec
+from django.db import transaction
+from django.db.models import Model, ProtectedError
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import generics
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from core import database
+from core.access.callers import Scope, caller_of
+from core.errors import Refused
+from core.ids import new_id
+from core.secrets import keyed_hash
+from notifications.accept import KeyReused
+from switchboard import trial
+from switchboard.api import bodies
+from switchboard.models import NotificationGroup, SeenActivity, Subscription, TriggerGroup
+from switchboard.receiving import receive
+
+GROUP_SCOPES = [Scope.ACTIVITIES, Scope.OPERATE]
+LONGEST_KEY = 255
+
+
+class InUse(Refused):
+    status = 409
+
+
+class Activities(APIView):
+    scopes = [Scope.ACTIVITIES]
+
+    @extend_schema(
+        request=bodies.ActivitySerializer,
+        responses={202: bodies.Received},
+        parameters=[OpenApiParameter("Idempotency-Key", str, OpenApiParameter.HEADER)],
+    )
+    def post(self, request: Request) -> Response:
+        """Say that something happened."""
+        identity, fingerprint = new_id(), ""
+        if (key := request.headers.get("Idempotency-Key")) is not None:
+            if not (0 < len(key) <= LONGEST_KEY and key.isascii() and key.isprintable()):
+                raise Refused.because("Idempotency-Key", "Use 1 to 255 printable ASCII characters.")
+            identity = keyed_hash("activities", f"{caller_of(request).name}\n{key}".encode())[:32]
+            fingerprint = keyed_hash("activities", msgspec.json.encode(request.data, order="sorted"))
+        [rules] = receive([bodies.activity_from(request.data, identity)], fingerprint)
+        if fingerprint and SeenActivity.objects.filter(identity=identity).exclude(fingerprint=fingerprint).exists():
+            raise KeyReused.because("Idempotency-Key", "This key was already used with another body.")
+        return Response(bodies.Received(len(rules)), 202)
+
+
+class NamedResource(generics.RetrieveDestroyAPIView[Any]):
+    scopes = GROUP_SCOPES
+    lookup_field = "name"
+
+    def put(self, request: Request, **key: str) -> Response:
+        """Create it, or replace it whole."""
+        model = self.get_queryset().model
+        body = self.get_serializer(data=request.data)
+        body.is_valid(raise_exception=True)
+        fresh = model(**key, **body.validated_data)
+        fresh.clean_fields()
+        with transaction.atomic():
+            # Two requests that both find no row must not both create it.
+            database.lock(f"{model.__name__} {key}")
+            stored = model.objects.filter(**key).first()
+            row = stored or fresh
+            for name, field in body.fields.items():
+                if not field.read_only:
+                    setattr(row, name, getattr(fresh, name))
+            return self._saved(row, 200 if stored else 201)
+
+    def perform_destroy(self, instance: Model) -> None:
+        try:
+            instance.delete()
+        except ProtectedError as error:
+            names = ", ".join(sorted(map(str, error.protected_objects))[:5])
+            raise InUse.because(
+                "", f"First delete or change the trigger groups that use it, such as {names}."
+            ) from None
+
+    def _saved(self, row: Model, status: int) -> Response:
+        row.clean()
+        row.save()
+        return Response(self.get_serializer(row).data, status)
+
+
+class Subscriptions(generics.ListAPIView[Subscription]):
+    """The Kafka topics whose records are activities."""
+
+    scopes = GROUP_SCOPES
+    queryset = Subscription.objects.all()
+    serializer_class = bodies.SubscriptionSerializer
+    ordering = ["topic"]
+
+
+class OneSubscription(NamedResource):
+    scopes = [Scope.OPERATE]
+    queryset = Subscription.objects.all()
+    serializer_class = bodies.SubscriptionSerializer
+    lookup_field = "topic"
+
+
+class TriggerGroups(generics.ListAPIView[TriggerGroup]):
+    scopes = GROUP_SCOPES
+    queryset = TriggerGroup.objects.select_related("notification_group")
+    serializer_class = bodies.TriggerGroupSerializer
+    ordering = ["name"]
+
+
+class OneTriggerGroup(NamedResource):
+    queryset = TriggerGroup.objects.all()
+    serializer_class = bodies.TriggerGroupSerializer
+
+
+class TriggerGroupTest(APIView):
+    scopes = GROUP_SCOPES
+
+    @extend_schema(request=bodies.ActivitySerializer, responses=trial.Trial)
+    def post(self, request: Request, name: str) -> Response:
+        """Show which triggers a sample activity passes and fails. Nothing is stored or sent."""
+        return Response(trial.try_out(get_object_or_404(TriggerGroup, name=name), bodies.activity_from(request.data)))
+
+
+class NotificationGroups(generics.ListAPIView[NotificationGroup]):
+    scopes = GROUP_SCOPES
+    queryset = NotificationGroup.objects.all()
+    serializer_class = bodies.NotificationGroupSerializer
+    ordering = ["name"]
+
+
+class OneNotificationGroup(NamedResource):
+    queryset = NotificationGroup.objects.all()
+    serializer_class = bodies.NotificationGroupSerializer
+
+    @transaction.atomic
+    def patch(self, request: Request, name: str) -> Response:
+        """Change the given fields, such as `paused`."""
+        group = get_object_or_404(NotificationGroup.objects.select_for_update(), name=name)
+        body = self.get_serializer(data=request.data, partial=True)
+        body.is_valid(raise_exception=True)
+        for field, value in body.validated_data.items():
+            setattr(group, field, value)
+        return self._saved(group, 200)

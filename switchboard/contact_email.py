@@ -1,0 +1,98 @@
+"""The email contact method: other producers' records on OutNewNotification that are tagged for it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any
+
+import msgspec
+from django.conf import settings
+from django.db import transaction
+
+from core import json_input
+from core.errors import Refused
+from core.kafka.consuming import Received
+from core.vocabulary import Channel
+from notifications import orders, pins
+from notifications.accept import accept_each
+from notifications.dead_letters import recording
+from notifications.intake.checking import Name
+from notifications.intake.shapes import convert
+from notifications.submissions import Addressee, Submission
+from recipients import directory
+from recipients.profiles import Lookup, Profile
+from switchboard import addressing, topics
+from switchboard.digests import default_template
+from templates_app import catalog
+
+CALLER = f"kafka:{topics.NEW_NOTIFICATION}"
+
+
+class NewNotification(msgspec.Struct, rename="camel"):
+    user_id: Annotated[str, msgspec.Meta(min_length=1, max_length=255)]
+    unique_id: Name | None = None
+    realm: Annotated[str, msgspec.Meta(max_length=64)] = ""
+    template: Name | None = None
+    data: dict[str, Any] = {}
+    subject: str = ""
+    message: str = ""
+
+    @property
+    def lookup(self) -> Lookup:
+        return Lookup(self.realm.lower() or settings.DEFAULT_REALM, self.user_id, label=self.unique_id or "")
+
+
+def store(records: Sequence[Received]) -> None:
+    """Raises TryLater while the directory is away, so that the records are read again."""
+    bodies, refused = [], []
+    for record in records:
+        if (topics.TAG_HEADER, topics.EMAIL_TAG.encode()) in record.headers:
+            try:
+                bodies.append((record, convert(json_input.parse(record.value or b""), NewNotification)))
+            except Refused as error:
+                refused.append((record, error, False))
+    profiles = directory.look_up({body.lookup for _, body in bodies if body.unique_id})
+
+    addressed = []
+    for record, body in bodies:
+        try:
+            addressed.append((record, body, _submission(record, body, profiles)))
+        except Refused as error:
+            refused.append((record, error, _is_sensitive(body)))
+    with transaction.atomic():
+        results = accept_each([submission for _, _, submission in addressed])
+        for (record, body, _), result in zip(addressed, results, strict=True):
+            if isinstance(result, Refused):
+                refused.append((record, result, _is_sensitive(body)))
+        recording.add_records(refused)
+
+
+def _submission(record: Received, body: NewNotification, profiles: Mapping[Lookup, Profile]) -> Submission:
+    lookup = body.lookup
+    addressee = Addressee(body.user_id, lookup.realm)
+    if lookup.label:
+        addressee = addressing.labelled(lookup, profiles[lookup])
+        if Channel.EMAIL not in addressee.addresses:
+            raise Refused.because("uniqueId", "The address with this label is not an email address.")
+    if body.template:
+        template, family, data = body.template, default_template.unless_stored(body.template), body.data
+    elif body.message:
+        family = pins.pinned((catalog.literal(Channel.EMAIL).id,))
+        template, data = family.name, {"subject": body.subject, "message": body.message}
+    else:
+        raise Refused.because("template", "Give a template, or a subject and a message.")
+    return Submission(
+        caller=CALLER,
+        may_be_urgent=True,
+        template=template,
+        family=family,
+        recipients=[addressee],
+        data=data,
+        subject=body.subject,
+        channels=[Channel.EMAIL],
+        arrived_at=record.timestamp_ms / 1000 if record.timestamp_ms > 0 else None,
+        identity=record.identity,
+    )
+
+
+def _is_sensitive(body: NewNotification) -> bool:
+    family = catalog.family(body.template or "")
+    return family is not None and orders.is_sensitive(family)

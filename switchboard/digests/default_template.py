@@ -1,0 +1,47 @@
+"""The digest template that serves until an operator stores one under its name."""
+
+import functools
+import hashlib
+from pathlib import Path
+
+import msgspec
+
+from core import configuration
+from core.vocabulary import Channel
+from templates_app import catalog, store
+from templates_app.catalog import Family
+from templates_app.drafts import Draft
+from templates_app.models import TemplateVersion
+
+NAME = "digest"
+
+_SUBJECTS = {
+    "": "{{ title }}: {{ count }} {{ count | plural(one='update', other='updates') }}",
+    "uk": "{{ title }}: {{ count }} {{ count | plural(one='подія', few='події', many='подій', other='події') }}",
+}
+_MORE = {"": "Not listed here:", "uk": "Не показано:"}
+
+
+def unless_stored(template: str) -> Family | None:
+    """The built-in versions, when the name means them. None leaves the name to `accept`."""
+    if template != NAME or catalog.family(NAME):
+        return None
+    for digest, draft in _drafts().items():
+        if _row(digest) is None:
+            store.add_unlisted(draft, digest)
+    return Family(NAME, list(filter(None, map(_row, _drafts()))))
+
+
+@functools.cache
+def _drafts() -> dict[str, Draft]:
+    body = Path(__file__).with_name("default_template.html").read_text()
+    drafts = [
+        Draft(NAME, Channel.EMAIL.value, body.replace("NOT_LISTED", _MORE[language]), language, subject=subject)
+        for language, subject in _SUBJECTS.items()
+    ]
+    return {hashlib.sha256(msgspec.json.encode(draft)).hexdigest(): draft for draft in drafts}
+
+
+@configuration.cached
+def _row(digest: str) -> TemplateVersion | None:
+    return TemplateVersion.objects.filter(digest=digest, number=None).first()

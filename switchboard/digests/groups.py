@@ -1,0 +1,194 @@
+"""Sending what notification groups have gathered.
+
+One transaction accepts a digest, removes its matches and moves the schedule on, so a kill repeats or loses nothing.
+"""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+import msgspec
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from core import database
+from core.errors import Refused, TryLater
+from core.ids import new_id
+from core.kafka import clients, outbox
+from core.vocabulary import Channel
+from notifications.accept import accept_each
+from notifications.submissions import Addressee, Submission
+from recipients import directory
+from recipients.profiles import Lookup, Profile
+from switchboard import addressing, topics
+from switchboard.digests import batches, contents, default_template
+from switchboard.digests.batches import Batch
+from switchboard.models import Arrival, Match, NotificationGroup
+
+GROUPS_AT_ONCE = 200
+ARRIVALS_AT_ONCE = 200
+IDS_AT_ONCE = 10_000
+
+_LOCK = "notification groups"
+_STATE = ("check_at", "next_digest_at", "last_sent_at", "last_notification", "trouble")
+
+
+class Turn(msgspec.Struct):
+    """One group's part in a round of sending."""
+
+    group: NotificationGroup
+    on_schedule: bool
+    addressee: Addressee | None = None
+    batches: Sequence[Batch] = ()
+    is_complete: bool = True
+
+
+def send_matches(now: datetime | None = None) -> bool:
+    """Returns whether more may be ready."""
+    noticed = _notice_arrivals(now or timezone.now())
+    now = now or timezone.now()
+    due = list(NotificationGroup.objects.filter(check_at__lte=now).order_by("check_at")[:GROUPS_AT_ONCE])
+    if not due:
+        return noticed == ARRIVALS_AT_ONCE
+    profiles = directory.look_up(set(filter(None, map(_lookup, due))))
+    with transaction.atomic():
+        database.lock(_LOCK)
+        # Another scheduler may have served them while this one waited.
+        still_due = NotificationGroup.objects.filter(pk__in=[group.pk for group in due], check_at__lte=now)
+        turns = _turns(list(still_due.select_for_update(skip_locked=True).order_by("check_at")), profiles, now)
+        _send(turns, now)
+        _record(turns, now)
+    return len(due) == GROUPS_AT_ONCE or not all(turn.is_complete for turn in turns)
+
+
+def _notice_arrivals(now: datetime) -> int:
+    if not Arrival.objects.exists():
+        return 0
+    with transaction.atomic():
+        database.lock(_LOCK)
+        arrivals = dict(Arrival.objects.order_by("id").values_list("id", "group_ids")[:ARRIVALS_AT_ONCE])
+        group_ids = sorted(set().union(*arrivals.values()))
+        for start in range(0, len(group_ids), IDS_AT_ONCE):
+            _wake(set(group_ids[start : start + IDS_AT_ONCE]), now)
+        Arrival.objects.filter(id__in=arrivals).delete()
+    return len(arrivals)
+
+
+def _wake(group_ids: set[int], now: datetime) -> None:
+    groups = NotificationGroup.objects.filter(pk__in=group_ids)
+    # The lock waits out a deletion that is under way.
+    if deleted := group_ids.difference(groups.select_for_update().values_list("pk", flat=True)):
+        Match.objects.filter(group_id__in=deleted).delete()
+    counting = groups.filter(Q(consolidated=False) | Q(every__isnull=False), paused=False, trouble="")
+    counting.exclude(check_at__lte=now).update(check_at=now)
+
+
+def _lookup(group: NotificationGroup) -> Lookup | None:
+    return Lookup(group.realm, group.recipient, label=group.label) if group.label and group.is_sent_by_visnyk else None
+
+
+def _turns(groups: Sequence[NotificationGroup], profiles: Mapping[Lookup, Profile], now: datetime) -> list[Turn]:
+    turns, count, held = [], 0, 0
+    for group in groups:
+        lookup = _lookup(group)
+        if lookup and lookup not in profiles:
+            continue  # It was edited after the directory was asked, and stays due.
+        turn = Turn(group, on_schedule=group.next_digest_at is not None and group.next_digest_at <= now)
+        turns.append(turn)
+        turn.batches, turn.is_complete = batches.ready(group, on_schedule=turn.on_schedule)
+        group.trouble = ""
+        try:
+            turn.addressee = _addressee(group, profiles) if turn.batches else None
+        except (Refused, TryLater) as error:
+            group.trouble, turn.batches = str(error), ()
+        count += sum(len(batch.match_ids) for batch in turn.batches)
+        held += sum(batch.listed_bytes for batch in turn.batches)
+        if count > IDS_AT_ONCE or held > batches.MOST_BYTES:
+            break
+    return turns
+
+
+def _addressee(group: NotificationGroup, profiles: Mapping[Lookup, Profile]) -> Addressee | None:
+    """None when another service is the receiver."""
+    if not group.is_sent_by_visnyk:
+        if not clients.is_configured():
+            raise TryLater(f"Its receiver reads {topics.NEW_NOTIFICATION}, and KAFKA_BOOTSTRAP_SERVERS is not set.")
+        return None
+    if lookup := _lookup(group):
+        addressee = addressing.labelled(lookup, profiles[lookup])
+    else:
+        addressee = Addressee(group.recipient, group.realm, {Channel.EMAIL: [group.address]} if group.address else {})
+    addressee.time_zone = group.time_zone
+    return addressee
+
+
+def _send(turns: Sequence[Turn], now: datetime) -> None:
+    activities = batches.listed_activities([batch for turn in turns for batch in turn.batches])
+    sent, records, offered = [], [], []
+    for turn in turns:
+        for batch in turn.batches:
+            data = contents.variables(turn.group.name, [activities[id_] for id_ in batch.listed_ids], batch.counts)
+            if turn.addressee:
+                offered.append((turn.group, batch, _submission(turn.group, turn.addressee, data)))
+            else:
+                records.append(_kafka_record(turn.group, data))
+                turn.group.last_sent_at = now
+                sent.append(batch)
+    results = accept_each([submission for _, _, submission in offered])
+    for (group, batch, _), result in zip(offered, results, strict=True):
+        if isinstance(result, Refused):
+            group.trouble = str(result)
+        else:
+            group.last_sent_at, group.last_notification = now, result
+            sent.append(batch)
+    outbox.publish(records)
+    batches.remove(sent)
+
+
+def _submission(group: NotificationGroup, addressee: Addressee, data: Mapping[str, Any]) -> Submission:
+    channels = group.channels or ([Channel.EMAIL] if group.receiver_tag else None)
+    return Submission(
+        caller=contents.CALLER,
+        may_be_urgent=False,
+        template=group.template,
+        family=default_template.unless_stored(group.template),
+        recipients=[addressee],
+        data=data,
+        channels=channels,
+        is_digest=group.consolidated,
+        context={"notification_group": group.name},
+    )
+
+
+def _kafka_record(group: NotificationGroup, data: Mapping[str, Any]) -> outbox.Record:
+    body = {
+        "id": new_id(),
+        "notificationGroupName": group.name,
+        "receiverTag": group.receiver_tag,
+        "userId": group.recipient or None,
+        "realm": group.realm,
+        "uniqueId": group.address or None,
+        "template": group.template,
+        "data": data,
+    }
+    headers = topics.headers_for(group.receiver_tag)
+    return outbox.Record(topics.NEW_NOTIFICATION, msgspec.json.encode(body), group.name.encode(), headers)
+
+
+def _record(turns: Sequence[Turn], now: datetime) -> None:
+    for turn in turns:
+        group = turn.group
+        if group.trouble:
+            group.check_at, turn.is_complete = now + timedelta(seconds=contents.RETRY_SECONDS), True
+        elif not turn.is_complete:
+            group.check_at = now
+        else:
+            if turn.on_schedule:
+                # From now and not from when it was due, so that downtime across several times makes one digest.
+                group.next_digest_at = group.digest_time_after(now)
+            group.check_at = group.next_digest_at
+    # As an upsert it is one plain statement, where bulk_update builds a CASE for every field of every row.
+    NotificationGroup.objects.bulk_create(
+        [turn.group for turn in turns], update_conflicts=True, unique_fields=["id"], update_fields=_STATE
+    )

@@ -1,0 +1,63 @@
+"""This process's one index, brought up to date from the log of changes before each use."""
+
+import threading
+from collections.abc import Sequence
+from datetime import timedelta
+
+from django.utils import timezone
+
+from core import database
+from switchboard.activities import Activity, facts_of
+from switchboard.matching.index import Index
+from switchboard.matching.rules import Rule
+from switchboard.models import TriggerGroup, TriggerGroupChange
+
+KEEP_CHANGES = timedelta(days=1)
+
+
+class CurrentIndex:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._index = Index()
+        self._last_change: tuple[int, str] | None = None
+
+    def match(self, activities: Sequence[Activity]) -> list[list[Rule]]:
+        with self._lock:
+            self._catch_up()
+            return [self._index.matches(facts_of(activity)) for activity in activities]
+
+    def _catch_up(self) -> None:
+        if self._last_change is None:
+            return self._rebuild()
+        sql = "SELECT id, token, name FROM switchboard_triggergroupchange WHERE id >= %s ORDER BY id"
+        changes = database.query(sql, self._last_change[:1])
+        if not changes or changes[0][:2] != self._last_change:
+            # The log was trimmed past this process's place, or the database was restored.
+            return self._rebuild()
+        names = {name for _, _, name in changes[1:]}
+        sql = "SELECT name, rule FROM wanted JOIN switchboard_triggergroup ON name = wanted.value"
+        stored = dict(database.rows_among(sql, names))
+        for name in names:
+            if name in stored:
+                self._index.put(name, stored[name])
+            else:
+                self._index.remove(name)
+        self._last_change = changes[-1][:2]
+        return None
+
+    def _rebuild(self) -> None:
+        self._index, self._last_change = Index(), None
+        # Read first: a change made during the load is then applied again, which is harmless.
+        last_change = TriggerGroupChange.objects.values_list("id", "token").last()
+        for name, rule in TriggerGroup.objects.order_by().values_list("name", "rule"):
+            self._index.put(name, rule)
+        self._last_change = last_change
+
+
+match = CurrentIndex().match
+
+
+def forget_old_trigger_changes() -> None:
+    """The newest stays, since every process that is up to date looks for it."""
+    if newest := TriggerGroupChange.objects.last():
+        TriggerGroupChange.objects.filter(id__lt=newest.id, made_at__lt=timezone.now() - KEEP_CHANGES).delete()

@@ -1,0 +1,53 @@
+"""What the switchboard keeps of a person: their notification groups, with the triggers and matches of those."""
+
+from collections.abc import Collection
+from typing import Any
+
+import msgspec
+from django.db.models import Q, QuerySet
+from django.dispatch import receiver
+
+from core.personal_data import erasing, exporting
+from core.vocabulary import Person
+from recipients import directory
+from recipients.profiles import Lookup
+from switchboard.api.bodies import NotificationGroupSerializer, TriggerGroupSerializer
+from switchboard.models import Match, NotificationGroup, TriggerGroup
+
+RESOLVE_AT_ONCE = 200
+
+
+@receiver(exporting)
+def export(person: Person, addresses: Collection[str], **_: Any) -> dict[str, Any]:
+    groups = _groups_of(person, addresses)
+    trigger_groups = TriggerGroup.objects.filter(notification_group__in=groups).select_related("notification_group")
+    waiting = Match.objects.filter(group__in=groups).order_by("id").values_list("activity", flat=True)
+    return {
+        "notification_groups": list(NotificationGroupSerializer(groups, many=True).data),
+        "trigger_groups": list(TriggerGroupSerializer(trigger_groups, many=True).data),
+        "waiting_activities": list(map(msgspec.json.decode, waiting)),
+    }
+
+
+@receiver(erasing)
+def erase(person: Person, addresses: Collection[str], **_: Any) -> None:
+    groups = _groups_of(person, addresses)
+    TriggerGroup.objects.filter(notification_group__in=groups).delete()
+    groups.delete()
+
+
+def resolve_group_recipients() -> bool:
+    """With Keycloak a group names a username, and erasure names a subject. Returns whether more may be waiting."""
+    unresolved = NotificationGroup.objects.filter(subject__isnull=True)
+    # At random, so that names in a realm that does not answer cannot keep the rest from their turn.
+    names = unresolved.order_by("?").values_list("realm", "recipient")[:RESOLVE_AT_ONCE]
+    profiles = directory.look_up({Lookup(realm, recipient, needs_addresses=False) for realm, recipient in names})
+    answered = {lookup: profile for lookup, profile in profiles.items() if not profile.outage}
+    for lookup, profile in answered.items():
+        unresolved.filter(realm=lookup.realm, recipient=lookup.id).update(subject=profile.subject or "")
+    return len(names) == RESOLVE_AT_ONCE and len(answered) == len(profiles)
+
+
+def _groups_of(person: Person, addresses: Collection[str]) -> QuerySet[NotificationGroup]:
+    by_address = Q(recipient="", address__in=list(addresses)) & ~Q(address="")
+    return NotificationGroup.objects.filter(Q(realm=person.realm, subject=person.subject) | by_address)

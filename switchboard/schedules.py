@@ -1,0 +1,25 @@
+"""When a digest is next due."""
+
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim, CronSimError
+from django.conf import settings
+
+DAILY = "daily"
+NAMED = {DAILY: "0 8 * * *", "weekly": "0 8 * * MON", "monthly": "0 8 1 * *"}
+
+
+def next_after(schedule: str, time_zone: str, moment: datetime) -> datetime:
+    """An empty zone is the system's. Raises ValueError for a schedule that is invalid or never due."""
+    fields, seconds = NAMED.get(schedule, schedule).split(), timedelta()
+    if len(fields) == 6 and fields[0].isdecimal() and int(fields[0]) < 60:
+        # Only with five fields does cronsim run a time once on the days when the clocks skip or repeat it.
+        seconds = timedelta(seconds=int(fields.pop(0)))
+    start = (moment.astimezone(UTC) - seconds).astimezone(ZoneInfo(time_zone or settings.TIME_ZONE))
+    try:
+        times = (each.astimezone(UTC) + seconds for each in CronSim(" ".join(fields), start))
+        # During the repeated hour cronsim offers that hour's first pass, which is over.
+        return next(each for each in times if each > moment)
+    except (CronSimError, StopIteration):
+        raise ValueError("This is not daily, weekly, monthly or a cron expression that ever comes due.") from None
