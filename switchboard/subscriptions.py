@@ -16,7 +16,7 @@ from core import background, configuration, json_input
 from core.errors import Refused, TooLarge
 from core.kafka import clients
 from core.kafka.consuming import Received, consume
-from notifications.dead_letters.models import DeadLetter
+from notifications.dead_letters.models import DeadLetter, Kind
 from switchboard import topics
 from switchboard.activities import MAX_BYTES, Activity
 from switchboard.models import Subscription
@@ -69,7 +69,13 @@ def store(source: Source, records: Sequence[Received]) -> None:
         except Refused as error:
             # Not published: the topic's dead-letter topic belongs to the service that owns the topic.
             letters.append(
-                DeadLetter(identity=record.identity, topic=source.topic, value=record.value, reason=str(error))
+                DeadLetter(
+                    kind=Kind.RECORD,
+                    identity=record.identity,
+                    topic=source.topic,
+                    reason=str(error),
+                    value=record.value,
+                )
             )
             continue
         happened_at = datetime.fromtimestamp(min(max(record.timestamp_ms, 0), now_ms) / 1000, UTC)

@@ -2,6 +2,8 @@
 
 from django.conf import settings
 
+from notifications.registry import audit
+
 PASSED = "OutTriggerGroupPassed"
 NEW_NOTIFICATION = "OutNewNotification"
 
@@ -9,7 +11,7 @@ TAG_HEADER = "receiverTag"
 MANAGER_TAG = "NotificationManager"
 EMAIL_TAG = "ContactMethodEmail"
 
-ORIGIN_HEADER = "visnykSwitchboard"
+ORIGIN_HEADER = "visnyk-switchboard"
 """On every record that the switchboard publishes, so that a copy on a subscribed topic is not an activity again."""
 
 
@@ -19,4 +21,4 @@ def headers_for(receiver_tag: str) -> list[tuple[str, bytes | None]]:
 
 def would_loop(topic: str) -> bool:
     """Whether Visnyk writes to the topic because of a match or a notification."""
-    return topic in (PASSED, NEW_NOTIFICATION, settings.KAFKA_STATUS_TOPIC) or topic.endswith(".DLT")
+    return topic in (PASSED, NEW_NOTIFICATION, audit.TOPIC, settings.KAFKA_STATUS_TOPIC) or topic.endswith(".DLT")

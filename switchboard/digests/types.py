@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
+from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
@@ -106,8 +107,8 @@ def _send(key: Key) -> None:
         is_digest=True,
     )
     try:
-        [digest_id] = accept([submission])
-        changes = [Change(entry, Status.SKIPPED, Reason.DIGESTED, f"Notification {digest_id}.") for entry in entries]
+        detail = f"Notification {UUID(accept([submission])[0])}."
+        changes = [Change(entry, Status.SKIPPED, Reason.DIGESTED, detail) for entry in entries]
     except Refused as error:
         detail, retry_at = storable(f"The digest was refused: {error}"), time.time() + contents.RETRY_SECONDS
         changes = [Change(entry, Status.QUEUED, Reason.AWAITS_DIGEST, detail, retry_at) for entry in entries]
@@ -154,7 +155,7 @@ def _as_listed(entry: Entry) -> dict[str, Any]:
     accepted_at = datetime.fromtimestamp(int(entry.notification_id[:12], 16) / 1000, UTC)
     message = content.text[: contents.LISTED_BYTES]
     return {
-        "id": entry.notification_id,
+        "id": str(UUID(entry.notification_id)),
         "time": accepted_at.isoformat(),
         "subject": content.subject,
         "message": message,
