@@ -151,8 +151,9 @@ class _Finder:
                 self.stored_functions[name] = self.current, body
             case _:
                 required = self.visit(node.node, bound)
-        bound.add(name)
-        self.maybe_assigned.add(name)
+        if name not in bound:
+            bound.add(name)
+            self.maybe_assigned.add(name)
         return required
 
     def _getitem(self, node: nodes.Getitem, bound: set[str]) -> Names:

@@ -24,6 +24,8 @@ _GARBLED = re.compile(
 _LOST_MARK = re.compile(r"\$!(?![{\[]|[ \t]*+[\r\n]|\Z)")
 # Velocity loses a lone symbol that begins a line, when a directive comes next.
 _LOST = re.compile(rf"[$#](?=[ \t]++\$*+#(?:{_WORD}|\{{{_WORD}\}}))")
+# As in `$#if($net)$a#{else}$b#end`: the line stays fresh for what is inside, but keeps its line break.
+_DOLLAR_OF_BRANCH = re.compile(r"\$(?=#\{?(?:if|elseif|else)\b)")
 _TOKEN = re.compile(
     r"""(?P<STRING>"(?:[^"]++|"")*+"|'(?:[^']++|'')*+')"""
     r"|(?P<FLOAT>-?(?:[0-9]+\.(?!\.)[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|-?[0-9]+[eE][+-]?[0-9]+)"
@@ -50,6 +52,7 @@ class Scanner:
         # Whether only directives have come since the line began, and that for each open block when it opened.
         self.line_is_fresh = True
         self.blocks: list[tuple[str, bool]] = []
+        self.after_dollar = -1
         self.macros: set[str] = set()
 
     def __iter__(self) -> Iterator[Token]:
@@ -62,7 +65,12 @@ class Scanner:
             line = text[max(text.rfind("\n"), text.rfind("\r")) + 1 :]
             self.line_is_fresh |= line != text
             directive = _DIRECTIVE.match(self.text, self.position)
-            is_indent = bool(directive) and self.line_is_fresh and not line.strip(" \t")
+            begins_line = self.line_is_fresh and not line.strip(" \t")
+            if begins_line and self._match(_DOLLAR_OF_BRANCH):
+                yield self._token("TEXT", start)
+                self.after_dollar = self.position
+                continue
+            is_indent = begins_line and bool(directive)
             self.line_is_fresh &= is_indent or not line
             indent = len(line) if is_indent else 0
             if len(text) > indent:
@@ -134,7 +142,8 @@ class Scanner:
             self.line_is_fresh = True
 
     def _directive(self, found: re.Match[str], indented_start: int) -> Iterator[Token]:
-        name, start, began_line = found[1] or found[2], self.position, self.line_is_fresh
+        name, start = found[1] or found[2], self.position
+        began_line = self.line_is_fresh and start != self.after_dollar
         self.position = found.end()
         if name == "evaluate":
             raise self.document.refusal("#evaluate is not supported", start)

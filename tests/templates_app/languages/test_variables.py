@@ -36,6 +36,7 @@ PARTIALS = {
         ("freemarker", "[#list more![] as j]${k}[/#list]", "", "more k"),
         ("freemarker", "[#assign a = b]${a}[#global c = 1]${c}${l?map(x -> x + y)?size}", "b l y", ""),
         ("freemarker", "[@m x=z; n]${n}${w}[/@m][#macro m x]${x}${y}[#nested 1][/#macro]", "w y z", ""),
+        ("freemarker", "[#macro m name]${name}[/#macro][@m name=name/]", "name", ""),
         ("freemarker", "[#switch kind][#case 1]${one}[/#switch]", "kind", "one"),
         ("freemarker", "[#list items as item][#include 'row'][/#list]", "items currency", ""),
         ("freemarker", "[#import 'lib' as lib][@lib.m x=a/]", "a", "site"),
