@@ -152,7 +152,7 @@ def _date_pattern(name: str, kind: str) -> str:
         word = _BEFORE_TIME[locale.language][set(styles) <= {"long", "full"}]
         day, time = day + word + time, ""
     # Java 17 has a plain space where newer locale data has a narrow one.
-    return (time if kind == "time" else day).replace("\u202f", " ")
+    return str(time if kind == "time" else day).replace("\u202f", " ")
 
 
 def format_moment(value: Moment, name: str) -> str:
