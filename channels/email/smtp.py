@@ -26,6 +26,7 @@ class Smtp(Provider):
     kind = "smtp"
     channel = Channel.EMAIL
     Config = SmtpConfig
+    default_connections = 32
 
     def __init__(self, name: str, config: Mapping[str, Any]) -> None:
         super().__init__(name, config)
