@@ -17,6 +17,7 @@ from channels.admin.provider_form import PREFIX, form_for
 from channels.contract import Provider, Sent
 from channels.models import ProviderSetting
 from channels.registry import kinds, settable_kinds
+from core.access import change_log
 
 
 class TestMessageForm(forms.Form):
@@ -88,6 +89,7 @@ class ProviderAdmin(ModelAdmin):  # type: ignore[misc]
         form = TestMessageForm(request.POST or None)
         if form.is_valid():
             _send_test_message(request, provider, form.cleaned_data["address"])
+            change_log.note(request, ProviderSetting, name, "Sent a test message")
             return redirect(request.path)
         signs_in = not getattr(provider.provider, "caller_supplied", False) and not provider.provider.transactional
         return self._page(request, "test_provider", title=f"Test {name}", form=form, signs_in=signs_in)

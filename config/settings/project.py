@@ -1,5 +1,9 @@
 """Apps, locale and logging."""
 
+import sys
+
+from django.core.exceptions import ImproperlyConfigured
+
 from config.settings.environment import env
 
 INSTALLED_APPS = [
@@ -51,11 +55,15 @@ LANGUAGE_CODE = "en"
 TIME_ZONE = env.str("VISNYK_TIME_ZONE", "Europe/Kyiv")
 USE_TZ = True
 
+_log_format = env.str("VISNYK_LOG_FORMAT", "text" if sys.stderr.isatty() else "json")
+if _log_format not in ("json", "text"):
+    raise ImproperlyConfigured("VISNYK_LOG_FORMAT must be json or text.")
+
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {"json": {"()": "core.logs.JsonFormatter"}, "text": {"()": "core.logs.TextFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": _log_format}},
     "root": {"handlers": ["stderr"], "level": env.str("VISNYK_LOG_LEVEL", "INFO").upper()},
     "loggers": {
         "celery": {"level": "WARNING"},

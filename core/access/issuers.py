@@ -73,7 +73,7 @@ class Issuer:
     def _refresh(self) -> None:
         early = time.monotonic() < self._fresh_until
         try:
-            self._keys = self._fetch_keys()
+            self._keys = self.fetch_keys()
         except (http.HttpError, jwt.PyJWTError) as error:
             logger.warning("The signing keys of %s cannot be fetched: %s", self.url, error)
             self._unreachable = True
@@ -83,7 +83,7 @@ class Issuer:
         if early or self._unreachable:
             self._paused_until = time.monotonic() + REFETCH_PAUSE_SECONDS
 
-    def _fetch_keys(self) -> dict[str | None, jwt.PyJWK]:
+    def fetch_keys(self) -> dict[str | None, jwt.PyJWK]:
         keys_url = _field(f"{self.url.rstrip('/')}/.well-known/openid-configuration", "jwks_uri", str)
         signing = [key for key in _field(keys_url, "keys", list) if isinstance(key, dict) and key.get("use") != "enc"]
         return {key.key_id: key for key in jwt.PyJWKSet(signing).keys}

@@ -9,13 +9,15 @@ from django.conf import settings
 from django.contrib import admin, messages
 from django.contrib.auth.models import Group, User
 from django.db import transaction
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect
+from django.utils.translation import gettext as _
+from django.views.decorators.csrf import csrf_protect
 from mozilla_django_oidc.auth import OIDCAuthenticationBackend
 from mozilla_django_oidc.views import OIDCAuthenticationCallbackView, OIDCAuthenticationRequestView
 
 from core import http
-from core.access import issuers, oidc
+from core.access import issuers, oidc, throttle
 from core.errors import TryLater
 
 logger = logging.getLogger(__name__)
@@ -73,7 +75,7 @@ class KeycloakBackend(OIDCAuthenticationBackend):  # type: ignore[misc]
             User.objects.filter(username=username).update(is_staff=False)
             raise SignInRefused("Your account has none of the Keycloak roles that open this admin.")
         with transaction.atomic():
-            user, _ = User.objects.update_or_create(
+            user, _created = User.objects.update_or_create(
                 username=username,
                 defaults={"first_name": payload.get("preferred_username", "")[:150], "is_staff": True},
             )
@@ -113,5 +115,19 @@ class CallbackView(OIDCAuthenticationCallbackView):  # type: ignore[misc]
         return redirect("admin:login")
 
 
+@csrf_protect
 def login_page(request: HttpRequest) -> HttpResponse:
-    return admin.site.login(request, {"keycloak_is_configured": bool(settings.OIDC_ADMIN_ISSUER)})
+    context = {"keycloak_is_configured": bool(settings.OIDC_ADMIN_ISSUER)}
+    if request.method != "POST":
+        return admin.site.login(request, context)
+    attempt = throttle.SignInAttempt(request)
+    if not attempt.admit():
+        logger.warning("An admin sign-in was refused after too many wrong passwords")
+        minutes = throttle.WINDOW // timedelta(minutes=1)
+        messages.error(request, _("Too many wrong passwords. Try again in %(minutes)d minutes.") % {"minutes": minutes})
+        return redirect(request.get_full_path())
+    response = admin.site.login(request, context)
+    # A wrong password gets the form again.
+    if isinstance(response, HttpResponseRedirect):
+        attempt.succeeded(response)
+    return response

@@ -6,8 +6,9 @@ class ConsoleConfig(AppConfig):
 
     def ready(self) -> None:
         from notifications import settling
-        from notifications.console import alerts, retention, tallies
+        from notifications.console import alerts, failure_log, retention, tallies
 
         settling.observe(tallies.count)
+        settling.observe(failure_log.log_failures)
         alerts.declare_settings()
         retention.declare_settings()

@@ -8,6 +8,8 @@ from django.urls import reverse
 from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
+from notifications.console.personal_data import page as personal_data
+
 # Apps and models, in the order shown, with their icons.
 GROUPS = {
     _("Messages"): {
@@ -50,6 +52,9 @@ def navigation(request: HttpRequest) -> list[dict[str, Any]]:
             title = _("Change log") if place == "admin" else capfirst(page["name"])
             if page["admin_url"]:
                 links[place].append({"title": title, "icon": _ICONS[place], "link": page["admin_url"]})
+    if request.user.has_perm(personal_data.PERMISSION):
+        link = {"title": personal_data.TITLE, "icon": _ICONS["personal data"], "link": reverse("personal_data")}
+        links["personal data"].append(link)
     home = {"items": [{"title": _("Dashboard"), "icon": "monitoring", "link": reverse("admin:index")}]}
     groups = [
         {"title": title, "items": [link for place in places for link in links[place]]}

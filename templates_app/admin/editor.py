@@ -12,9 +12,10 @@ from django.urls import URLPattern, path
 from django.views.decorators.http import require_POST
 from unfold.admin import ModelAdmin
 
+from core.access import change_log
 from core.errors import Refused
 from templates_app import store
-from templates_app.admin import live_preview
+from templates_app.admin import live_preview, trial
 from templates_app.admin.forms import EditorForm, PreviewForm
 from templates_app.admin.history import author_of, versions_url
 from templates_app.models import Template
@@ -70,7 +71,13 @@ class TemplateAdmin(ModelAdmin):  # type: ignore[misc]
             raise PermissionDenied
         template = get_object_or_404(Template, id=template_id) if template_id else None
         form = PreviewForm(request.POST, request.FILES, instance=template)
-        return JsonResponse(live_preview.describe(form, request.POST.get("sample", "")))
+        sample = request.POST.get("sample", "")
+        if "send_test" not in request.POST:
+            return JsonResponse(live_preview.describe(form, sample))
+        result = trial.send(form, sample, request.POST.get("test_address", ""))
+        if result["sent"]:
+            change_log.note(request, Template, form.draft.name, "Sent a test message", template_id)
+        return JsonResponse(result)
 
     def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
         template = self.get_object(request, object_id)

@@ -12,6 +12,7 @@ from templates_app import preview
 from templates_app.admin.forms import PreviewForm
 from templates_app.content import Content
 from templates_app.email.images import as_data_uri
+from templates_app.rendering import Version
 
 # The frame's sandbox stops scripts and forms. These stop it from loading anything, and its links from opening.
 _FRAME_HEAD = (
@@ -25,16 +26,21 @@ def describe(form: PreviewForm, sample: str) -> dict[str, Any]:
         return {"errors": [{"field": name, "message": text} for name, texts in form.errors.items() for text in texts]}
     version = form.version
     try:
-        data = json_input.parse(sample.encode()) if sample.strip() else {}
-        if not isinstance(data, dict):
-            raise Refused.because("", "This must be a JSON object.")
-        stand_ins = {name: f"[{name}]" for name in version.required - {"recipientRoles"}}
-        content = preview.render(version, stand_ins | data, version.language)
+        content = render(version, sample)
     except Refused as refusal:
         return {"errors": [{"field": "sample", "message": str(refusal)}], "variables": sorted(version.variables)}
     shown = preview.describe(version, content)
     page = _with_images(content) if version.channel is Channel.EMAIL else _as_page(shown.body)
     return {**msgspec.to_builtins(shown), "errors": [], "page": _FRAME_HEAD + page}
+
+
+def render(version: Version, sample: str) -> Content:
+    """A variable that the sample lacks is shown by its name."""
+    data = json_input.parse(sample.encode()) if sample.strip() else {}
+    if not isinstance(data, dict):
+        raise Refused.because("", "This must be a JSON object.")
+    stand_ins = {name: f"[{name}]" for name in version.required - {"recipientRoles"}}
+    return preview.render(version, stand_ins | data, version.language)
 
 
 def _with_images(content: Content) -> str:

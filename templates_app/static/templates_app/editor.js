@@ -60,6 +60,27 @@ document.addEventListener("DOMContentLoaded", () => {
     });
   }
 
+  async function sendTest() {
+    const body = new FormData(form);
+    body.set("send_test", "on");
+    part("send").disabled = true;
+    part("sent").textContent = "";
+    try {
+      const reply = await fetch(panel.dataset.url, { method: "POST", body });
+      part("sent").textContent = (await reply.json()).message;
+    } catch {
+      part("sent").textContent = part("sent").dataset.failure;
+    }
+    part("send").disabled = false;
+  }
+
+  part("send").addEventListener("click", sendTest);
+  part("address").addEventListener("keydown", (event) => {
+    if (event.key !== "Enter") return;
+    // Enter would otherwise save the template.
+    event.preventDefault();
+    part("send").click();
+  });
   form.addEventListener("input", () => {
     clearTimeout(timer);
     timer = setTimeout(refresh, 300);

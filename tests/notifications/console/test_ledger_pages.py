@@ -156,3 +156,15 @@ def test_a_type_keeps_its_channels_in_order_and_a_built_in_one_stays(admin_clien
     assert "There is no channel pigeon" in refused.text
     assert NotificationType.objects.get(name="fine").channels == ["sms", "email"]
     assert "can be changed but not deleted" in unescape(deletion.text)
+
+
+def test_the_menu_has_every_page_once_and_only_those_that_the_role_opens(admin_client, client, member):
+    def menu(browser):
+        groups = browser.get("/admin/").context["sidebar_navigation"]
+        return [str(item["link"]) for group in groups for item in group["items"]]
+
+    pages = [each["admin_url"] for app in admin_client.get("/admin/").context["app_list"] for each in app["models"]]
+    member("viewer")
+
+    assert sorted(menu(admin_client)) == sorted([*pages, "/admin/", "/admin/personal-data/"])
+    assert {client.get(link, follow=True).status_code for link in menu(client)} == {200}

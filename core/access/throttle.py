@@ -1,0 +1,77 @@
+"""Limits on password guessing, shared by every process.
+
+A browser that has signed in to an account keeps a cookie, and is from then on counted by itself. So a stranger's
+guesses can hold up only browsers that the account has never used.
+"""
+
+import secrets
+from datetime import timedelta
+
+from django.conf import settings
+from django.contrib.auth.forms import UsernameField
+from django.contrib.auth.models import User
+from django.core import signing
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+
+from core import database
+from core.access.models import Guess
+from core.secrets import keyed_hash
+
+WINDOW = timedelta(minutes=15)
+PER_BROWSER_OR_ADDRESS = 5
+PER_ACCOUNT = 30
+COOKIE_LIFETIME = timedelta(days=365)
+
+
+class SignInAttempt:
+    def __init__(self, request: HttpRequest) -> None:
+        self._request = request
+        try:
+            self.username = str(UsernameField(max_length=150).clean(request.POST.get("username")))
+        except ValidationError:
+            self.username = ""
+        self._cookie = f"known_{_hashed(self.username)[:16]}"
+        self._guesses: list[Guess] = []
+
+    @transaction.atomic
+    def admit(self) -> bool:
+        """Counts it before the password is checked, so that guesses made at the same moment all count."""
+        database.lock("sign-in")
+        Guess.objects.filter(at__lt=timezone.now() - WINDOW).delete()
+        limits = self._limits()
+        if any(Guess.objects.filter(source=source).count() >= most for source, most in limits.items()):
+            return False
+        self._guesses = [Guess.objects.create(source=source) for source in limits]
+        return True
+
+    def succeeded(self, response: HttpResponse) -> None:
+        for guess in self._guesses:
+            guess.delete()
+        response.set_signed_cookie(
+            self._cookie,
+            secrets.token_hex(16),
+            max_age=COOKIE_LIFETIME,
+            path=self._request.path,
+            secure=settings.SESSION_COOKIE_SECURE,
+            httponly=True,
+            samesite="Lax",
+        )
+
+    def _limits(self) -> dict[str, int]:
+        # The password's hash is part of the name, so changing the password also lifts the limits.
+        password = User.objects.filter(username=self.username).values_list("password", flat=True).first()
+        account = f"{self.username}\n{password}"
+        try:
+            browser = self._request.get_signed_cookie(self._cookie, max_age=COOKIE_LIFETIME)
+        except (KeyError, signing.BadSignature):
+            address = self._request.META.get("REMOTE_ADDR")
+            return {_hashed(f"{account}\n{address}"): PER_BROWSER_OR_ADDRESS, _hashed(account): PER_ACCOUNT}
+        return {_hashed(f"{account}\n{browser}"): PER_BROWSER_OR_ADDRESS}
+
+
+def _hashed(text: str) -> str:
+    # People type passwords into the name field.
+    return keyed_hash("sign-in", text.encode())

@@ -1,0 +1,61 @@
+"""Log lines as JSON for a collector, or as text for a terminal. Neither may hold an address or content."""
+
+import logging
+import re
+import traceback
+from datetime import UTC, datetime
+
+import msgspec
+
+IDS = ("notification_id", "delivery_id", "channel", "provider", "reason")
+"""What a log call may give in `extra`."""
+
+# Our own messages name nobody. This is for what libraries and outside services put into theirs.
+_ADDRESS = re.compile(r"(?<![\w.+%'-])[\w.+%'-]+(?:@|%40)[\w.-]+|\+\d{9,15}|(?<![\w:.-])\d{10}(?![\w:-])")
+
+
+class TextFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        ids = "".join(f" {name}={value}" for name, value in _ids(record).items())
+        line = f"{self.formatTime(record)} {record.levelname} {record.name}: {_message(record)}{ids}"
+        return f"{line}\n{_trace(record)}".rstrip()
+
+
+class JsonFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC),
+            "level": record.levelname,
+            "logger": record.name,
+            "message": _message(record),
+            "process": record.process,
+            **_ids(record),
+        }
+        if trace := _trace(record):
+            line["exception"] = trace
+        return msgspec.json.encode(line).decode()
+
+
+def _message(record: logging.LogRecord) -> str:
+    message = record.getMessage()
+    # Django logs a failed request by its path, which may hold a person's id or an unsubscribe token.
+    if match := getattr(getattr(record, "request", None), "resolver_match", None):
+        message = f"{getattr(record, 'status_code', '')} from {match.route}"
+    return _ADDRESS.sub("[address]", message).encode(errors="replace").decode()
+
+
+def _ids(record: logging.LogRecord) -> dict[str, str]:
+    return {name: str(value) for name in IDS if (value := getattr(record, name, None))}
+
+
+def _trace(record: logging.LogRecord) -> str:
+    """Where each error of the chain was raised, and its class. Its text may quote a row or a message."""
+    errors: list[BaseException] = []
+    error = record.exc_info[1] if record.exc_info else None
+    while error and error not in errors:
+        errors.append(error)
+        error = error.__cause__ or error.__context__
+    return "\n".join(
+        f"{''.join(traceback.format_tb(each.__traceback__))}{type(each).__module__}.{type(each).__qualname__}"
+        for each in reversed(errors)
+    )

@@ -1,0 +1,49 @@
+import logging
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from core.access.callers import Scope, caller_of
+from core.api.strict import StrictSerializer
+from notifications.console.personal_data import rights
+from notifications.console.personal_data.identity import Identity, identify
+
+logger = logging.getLogger(__name__)
+
+
+class WhoseDataSerializer(StrictSerializer):
+    id = serializers.CharField(max_length=255, default="")
+    realm = serializers.CharField(max_length=64, default="")
+    addresses = serializers.ListField(child=serializers.CharField(max_length=320), max_length=50, default=list)
+
+
+class ErasedSerializer(StrictSerializer):
+    erased = serializers.DictField(child=serializers.IntegerField(), help_text="How many items each section had.")
+
+
+class ExportView(APIView):
+    scopes = [Scope.OPERATE]
+
+    @extend_schema(request=WhoseDataSerializer, responses=dict)
+    def post(self, request: Request) -> Response:
+        """Everything that is kept about a person. It is a POST so that no URL holds an address."""
+        sections = rights.export(_named(request))
+        logger.info("A person's data was exported by %s", caller_of(request).name)
+        return Response(sections)
+
+
+class EraseView(APIView):
+    scopes = [Scope.OPERATE]
+
+    @extend_schema(request=WhoseDataSerializer, responses=ErasedSerializer)
+    def post(self, request: Request) -> Response:
+        """Cancel what waits for a person, and erase everything that is kept about them."""
+        return Response({"erased": rights.erase(_named(request), caller_of(request).name)})
+
+
+def _named(request: Request) -> Identity:
+    body = WhoseDataSerializer.checked(request.data)
+    return identify(body["id"], body["realm"], body["addresses"])

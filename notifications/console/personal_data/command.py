@@ -1,0 +1,19 @@
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+
+from core.errors import Refused, TryLater
+from notifications.console.personal_data.identity import Identity, identify
+
+
+class PersonCommand(BaseCommand):
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("id", nargs="?", default="", help="the recipient's id, as requests name them")
+        parser.add_argument("--realm", default="")
+        parser.add_argument("--address", action="append", default=[], help="one that the directory does not list")
+
+    def whose(self, options: dict[str, Any]) -> Identity:
+        try:
+            return identify(options["id"], options["realm"], options["address"])
+        except (Refused, TryLater) as error:
+            raise CommandError(error) from None

@@ -1,0 +1,128 @@
+"""An operator's work, in a browser."""
+
+import json
+
+import pytest
+from django.contrib.auth.models import Group, User
+from playwright.sync_api import expect
+
+from notifications.console import tallies
+from tests.support.axe import serious_findings
+
+pytestmark = pytest.mark.slow
+
+PASSWORD = "correct horse battery"
+OLENA = {"id": "olena", "email": "olena@example.test"}
+
+
+@pytest.fixture
+def console(page, live_server, workers, api):
+    expect.set_options(timeout=30_000)
+    api.template("news")
+    User.objects.create_user("olha", password=PASSWORD, is_staff=True).groups.add(Group.objects.get(name="operator"))
+    errors = []
+    page.on("pageerror", lambda error: errors.append(error))
+    page.set_viewport_size({"width": 1440, "height": 1000})
+    page.goto(f"{live_server.url}/admin/")
+    page.get_by_label("Username").fill("olha")
+    page.get_by_label("Password").first.fill(PASSWORD)
+    press(page, "Log in")
+    yield page
+    assert errors == []
+
+
+def press(page, name, role="button"):
+    with page.expect_navigation():
+        page.get_by_role(role, name=name).first.click()
+
+
+def test_one_search_and_one_click_say_why_a_person_got_nothing_and_a_retry_mends_it(console, api, mailbox):
+    mailbox.final_replies[OLENA["email"]] = "554 5.7.1 Looks like spam"
+    id_ = api.send("news", [OLENA, {"email": "ivan@example.test"}])
+    api.finished(id_)
+    tallies.flush()
+    console.reload()
+    expect(console.get_by_role("img", name="email:")).to_have_count(2)
+    assert serious_findings(console) == []
+
+    console.get_by_role("searchbox").fill("olena")
+    press(console, "Search")
+    assert serious_findings(console) == []
+    press(console, OLENA["email"], "link")
+
+    expect(console.locator(".v-timeline")).to_contain_text("Looks like spam")
+    assert serious_findings(console) == []
+    mailbox.final_replies.clear()
+    press(console, "Retry")
+    assert api.finished(id_) == {"sent": 2}
+
+
+def test_a_channel_is_paused_some_of_its_backlog_cancelled_and_the_rest_sent_on_resuming(console, api, mailbox):
+    def pause_email(paused):
+        press(console, "Channels", "link")
+        console.get_by_role("row", name="email").locator("[name$=paused]").set_checked(paused)
+        press(console, "Save")
+
+    pause_email(True)
+    mistaken, wanted = api.send("news", [OLENA, {"email": "ivan@example.test"}]), api.send("news")
+    press(console, "Deliveries", "link")
+    expect(console.get_by_text("Its channel is paused")).to_have_count(3)
+
+    console.get_by_role("searchbox").fill(mistaken)
+    press(console, "Search")
+    console.get_by_label("Tick all").check()
+    press(console, "Cancel ticked")
+    expect(console.get_by_text("Cancelled: 2")).to_be_visible()
+    pause_email(False)
+
+    assert (api.finished(mistaken), api.finished(wanted)) == ({"cancelled": 2}, {"sent": 1})
+
+
+def test_a_providers_connection_is_tested_and_a_draft_is_sent_from_the_editor(console, mailbox, live_server):
+    press(console, "default-smtp", "link")
+    press(console, "Test the connection")
+    expect(console.get_by_text("The connection works.")).to_be_visible()
+    assert serious_findings(console) == []
+
+    console.goto(f"{live_server.url}/admin/templates_app/template/")
+    press(console, "news", "link")
+    console.get_by_label("Subject").fill("Unsaved news")
+    console.get_by_label("Send it as shown").fill("me@example.test")
+    console.get_by_label("Send it as shown").press("Enter")
+
+    expect(console.get_by_text("The provider took the test message.")).to_be_visible()
+    assert mailbox.subjects == ["Unsaved news"]
+    assert serious_findings(console) == []
+
+
+def test_a_persons_data_is_downloaded_and_then_erased(console, api):
+    id_ = api.send("news", OLENA)
+    api.finished(id_)
+    press(console, "Personal data", "link")
+    console.get_by_label("Recipient id").fill("olena")
+    press(console, "See what is kept")
+    assert serious_findings(console) == []
+
+    with console.expect_download() as download:
+        console.get_by_role("button", name="Download").click()
+    console.get_by_label("I understand").check()
+    press(console, "Erase it all")
+
+    assert json.loads(download.value.path().read_text())["deliveries"][0]["delivery"]["address"] == OLENA["email"]
+    assert api.counts(id_) == {}
+
+
+def test_the_lists_and_forms_that_an_operator_uses_most_have_no_serious_findings(console, api, live_server):
+    id_ = api.send("news")
+    paths = [
+        "notifications/notification/",
+        f"notifications/notification/{id_}/change/",
+        "notifications/notificationtype/add/",
+        "channels/channelswitch/",
+        "channels/providersetting/add/?kind=smtp",
+        "templates_app/template/",
+    ]
+
+    found = {path: console.goto(f"{live_server.url}/admin/{path}") and serious_findings(console) for path in paths}
+
+    assert found == {path: [] for path in paths}

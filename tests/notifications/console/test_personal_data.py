@@ -1,0 +1,140 @@
+import io
+import json
+
+import pytest
+from django.apps import apps
+from django.contrib.admin.models import LogEntry
+from django.core.management import call_command
+
+from core import personal_data
+from core.vocabulary import Person
+from inbox import store
+from notifications.dead_letters.models import DeadLetter
+from notifications.models import Delivery
+from recipients.directory import look_up
+from recipients.models import Suppression
+from recipients.profiles import Lookup
+
+PAGE = "/admin/personal-data/"
+OLENA = {"id": "olena"}
+OLENAS_WORDS = ("olena", "+380501234567", "her-secret", "her-case")
+
+
+def everything_stored():
+    rows = [row for model in apps.get_models() for row in model.objects.values_list()]
+    return " ".join(bytes(v).decode() if isinstance(v, memoryview | bytes) else str(v) for row in rows for v in row)
+
+
+def letter(identity, value):
+    DeadLetter.objects.create(
+        identity=identity, value=value if isinstance(value, bytes) else json.dumps(value).encode()
+    )
+
+
+@pytest.fixture
+def olena(api, news):
+    api.ok("PUT", "recipients/olena", {"email": "olena@example.test", "phone": "+380501234567"})
+    api.send("news", OLENA, data={"word": "her-secret"}, context={"case": "her-case"})
+    api.send("news", {"email": "OLENA@example.test"})
+    Suppression.objects.create(channel="sms", address="+380501234567", reason="Dead.")
+    store.add([store.NewMessage("1" * 32, Person("citizen", "olena"), "Hello", "her-secret")])
+    letter("both", {"recipients": [{"id": "olena", "parameters": {"word": "her-secret"}}, {"id": "ivan"}]})
+    letter("by address", {"recipient": {"email": "Olena@example.test"}})
+    letter("broken", b'{"recipients": [{"id": "olena"}, {"id": "ivan"')
+
+
+def test_an_export_has_the_persons_data_but_no_code_and_nothing_of_others(api, olena):
+    api.template("code", body="{{ code }}", type="otp")
+    api.send("code", OLENA, data={"code": "x918273x"})
+    api.send("news", [OLENA, {"id": "ivan", "email": "ivan@example.test", "data": {"word": "his"}}])
+
+    exported = api.ok("POST", "personal-data/export", OLENA)
+
+    assert [each["data"] for each in exported["deliveries"]] == [{"word": "her-secret"}, {}, None, {}]
+    sizes = [len(exported[name]) for name in ("addresses", "suppressions", "inbox", "dead_letters")]
+    assert sizes == [2, 1, 1, 3]
+    assert "ivan" not in json.dumps(exported)
+
+
+def test_erasure_leaves_no_trace_in_any_table_and_spares_other_people(api, olena):
+    api.send("news", OLENA, callback_url="https://caller.example.test/status")
+    shared = api.send("news", [OLENA, {"id": "ivan", "email": "ivan@example.test"}])
+
+    erased = api.ok("POST", "personal-data/erase", OLENA)["erased"]
+
+    stored = everything_stored().lower()
+    assert [word for word in OLENAS_WORDS if word in stored] == []
+    assert erased["deliveries"] == 4
+    assert api.counts(shared) == {"queued": 1}
+    assert json.loads(bytes(DeadLetter.objects.get().value)) == {"recipients": [None, {"id": "ivan"}]}
+
+
+def test_someone_else_at_the_same_address_or_with_the_same_id_in_another_realm_is_spared(api, olena):
+    api.send("news", {"id": "ivan", "email": "olena@example.test"})
+    api.send("news", {"id": "olena", "realm": "officer", "email": "desk@example.test"})
+
+    api.ok("POST", "personal-data/erase", OLENA)
+
+    assert sorted(Delivery.objects.values_list("recipient", "realm")) == [("ivan", "citizen"), ("olena", "officer")]
+
+
+def test_a_request_repeated_after_erasure_sends_nothing(api, olena):
+    request = {"to": {"email": "olena@example.test"}, "headers": {"Idempotency-Key": "k"}}
+    first = api.send("news", **request)
+    api.ok("POST", "personal-data/erase", OLENA)
+
+    assert api.send("news", **request) == first
+    assert not Delivery.objects.exists()
+
+
+def test_other_apps_are_asked_for_their_part(api, olena):
+    def part(person, addresses, **_):
+        return {"more": [person.subject, *sorted(addresses)]}
+
+    personal_data.exporting.connect(part)
+
+    assert api.ok("POST", "personal-data/export", OLENA)["more"] == ["olena", "+380501234567", "olena@example.test"]
+
+
+def test_with_keycloak_a_username_finds_the_inbox_and_an_outage_erases_nothing(api, simulated_directory):
+    [profile] = look_up([Lookup("citizen", "olena")]).values()
+    store.add([store.NewMessage("1" * 32, Person("citizen", profile.subject), "Hello", "Text")])
+
+    assert len(api.ok("POST", "personal-data/export", OLENA)["inbox"]) == 1
+    simulated_directory.close()
+    assert api.request("POST", "personal-data/erase", {"id": "ivan"}).status_code == 503
+
+
+@pytest.mark.parametrize("body", [{}, {"addresses": ["nonsense"]}, {"id": "a\0"}, {"who": "olena"}])
+def test_a_request_that_names_nobody_is_refused(api, body):
+    assert api.request("POST", "personal-data/erase", body).status_code == 400
+
+
+def test_only_operators_may_export_or_erase(client, client_with, member):
+    member("template editor")
+
+    assert client.post(PAGE, {"recipient": "olena", "export": ""}).status_code == 403
+    for path in ("export", "erase"):
+        assert client_with("recipients", "send").post(f"/api/v1/personal-data/{path}", OLENA).status_code == 403
+
+
+def test_the_page_erases_only_when_confirmed_and_logs_it_without_the_name(olena, client, member):
+    member("operator")
+
+    client.post(PAGE, {"recipient": "olena", "erase": ""})
+    assert Delivery.objects.exists()
+    client.post(PAGE, {"recipient": "olena", "erase": "", "sure": "on"})
+
+    assert "olena" not in everything_stored()
+    assert LogEntry.objects.get().change_message.startswith("Erased")
+
+
+def test_the_command_erases_only_with_yes(olena):
+    def run(*arguments):
+        call_command(*arguments, stdout=(out := io.StringIO()))
+        return out.getvalue()
+
+    assert "deliveries 2" in run("erase_person", "olena")
+    assert len(json.loads(run("export_person", "--address", "olena@example.test"))["deliveries"]) == 2
+    run("erase_person", "olena", "--yes")
+    assert run("erase_person", "olena") == "Add --yes to erase: nothing\n"
