@@ -74,7 +74,7 @@ class ReplayOneView(APIView):
     def post(self, request: Request, pk: int) -> Response:
         """Try one dead letter again. Only what was not sent is sent."""
         letter = DeadLetter.objects.filter(id=pk)
-        get_object_or_404(letter.values("id"))
+        get_object_or_404(letter.only("id"))
         return _reply(replay.replay(letter))
 
 

@@ -85,7 +85,7 @@ def _dead_letter(
         value = None
         added.append((headers.SENSITIVE, b"true"))
     else:
-        content = change.content or (_rendered(change) if may_render else None)
+        content = change.content or (_rendered(change) if may_render and topic in topics.CHANNEL_OF else None)
         value = msgspec.json.encode(_document(topic, entry, notification, content))
         added.append(("__TypeId__", formats.java_type(topic).encode()))
     return letter, outbox.Record(topics.dead_letters_of(topic), value, None, added, origin.partition)
@@ -93,9 +93,10 @@ def _dead_letter(
 
 def _rendered(change: Change) -> Content | None:
     entry, unrouted = change.entry, change.entry.payload.unrouted
-    if change.reason not in (Reason.RENDER_FAILED, Reason.KILLS_WORKER):
+    version_id = unrouted.version_ids[0] if unrouted else entry.version_id
+    if version_id and change.reason not in (Reason.RENDER_FAILED, Reason.KILLS_WORKER):
         with contextlib.suppress(RenderFailed):
-            return render(entry, catalog.version(unrouted.version_ids[0] if unrouted else entry.version_id))
+            return render(entry, catalog.version(version_id))
     return None
 
 

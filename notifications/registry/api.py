@@ -1,6 +1,7 @@
 """Templates as the registry's publisher calls them."""
 
 import logging
+from typing import Any
 
 import msgspec
 from django.shortcuts import get_object_or_404
@@ -49,7 +50,7 @@ class PublishedTemplate(msgspec.Struct, rename="camel"):
     externally_published_at: str | None
 
 
-class PublishedName(serializers.Serializer[Template]):
+class PublishedName(serializers.Serializer[Any]):
     id = serializers.UUIDField()
     name = serializers.CharField()
     channel = serializers.CharField()

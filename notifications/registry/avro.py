@@ -64,7 +64,7 @@ def frame(registry_url: str, topic: str) -> bytes:
 
 def opening(request_id: str, context: Mapping[str, str]) -> bytes:
     """The fields before the timestamp, which a notification's events share."""
-    sources = [_optional(context.get(key)) for key in _SOURCES.values()]
+    sources = map(_optional, map(context.get, _SOURCES.values()))
     return b"".join((_text(request_id), _NAMES, *sources, _TYPE))
 
 
@@ -88,6 +88,7 @@ def _text(value: str) -> bytes:
     return _number(len(encoded)) + encoded
 
 
+@functools.lru_cache(maxsize=256)
 def _optional(value: str | None) -> bytes:
     return b"\0" if value is None else b"\2" + _text(value)
 

@@ -8,6 +8,8 @@ import pytest
 from django.contrib.auth.models import Group, User
 from django.core.management import CommandError, call_command
 
+from core import personal_data
+from core.vocabulary import Person
 from notifications.dead_letters.models import DeadLetter
 from notifications.models import Delivery
 from tests.support.records import CONTEXT, USER, by_email, mail_record, user, user_record
@@ -103,6 +105,20 @@ def test_an_operator_replays_in_the_admin_and_a_viewer_only_looks(api, arrive, c
     assert "Replayed: 1." in post_as("operator")
     assert addresses() == ["ana@example.test"]
     assert "<b>permit" not in client.get(f"{ADMIN}{action['_selected_action'][1]}/change/").text
+
+
+def test_erasing_a_person_removes_the_records_that_name_them(api, arrive):
+    others = mail_record("other", "bo@example.test", friend="ana")
+    arrive(user_record("by-id", user("ana")), mail_record("by-address", "Ana@example.test"), others)
+    who = {"person": Person("citizen", "ana"), "addresses": ["ana@example.test"]}
+
+    exported = [
+        each for _, found in personal_data.exporting.send(None, **who) for each in found.get("dead_letters", ())
+    ]
+    personal_data.erasing.send(None, **who)
+
+    assert sorted(each["template"] for each in exported) == ["by-address", "by-id"]
+    assert [each["template"] for each in letters(api)] == ["other"]
 
 
 @pytest.mark.slow
