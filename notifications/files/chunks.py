@@ -1,10 +1,14 @@
-"""What a chunk holds, and routing its recipients."""
+"""What a chunk holds, writing it without holding others up, and routing its recipients."""
 
+import contextlib
+import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
+from django.db import transaction
 
+from core import database
 from core.errors import Fault
 from core.vocabulary import Channel, Priority
 from notifications import pins, planning
@@ -26,6 +30,17 @@ class BadCell(NamedTuple):
     @property
     def fault(self) -> Fault:
         return Fault(f"line {self.line}, {self.column}" if self.column else f"line {self.line}", self.message)
+
+
+@contextlib.contextmanager
+def taking_turns() -> Iterator[None]:
+    """A transaction in a long series of them. SQLite's waiting writers only poll, at most 0.1 s apart, so a pause
+    follows in which they find the lock free."""
+    began = time.monotonic()
+    with transaction.atomic():
+        yield
+    if not database.is_postgres():
+        time.sleep(min((time.monotonic() - began) / 2, 0.1))
 
 
 def packed(items: Sequence[Recipient] | Sequence[BadCell]) -> str:

@@ -61,9 +61,8 @@ def queue_chunk(upload: Upload) -> bool:
     marker = Delivery.objects.filter(id=upload.notification_id).values_list("cancelling", flat=True)
     cancelled = marker.first()
     chunk = chunks.first_of(upload)
-    # Routed before the transaction begins, which also leaves SQLite's lock free for others between two chunks.
     entries = _entries(upload, chunk, cancelled is not False) if chunk else []
-    with transaction.atomic():
+    with chunks.taking_turns():
         if marker.select_for_update().first() != cancelled:
             return True
         if chunk and Chunk.objects.filter(pk=chunk.pk).delete()[0]:

@@ -1,6 +1,5 @@
 """Checking every row of a file and keeping it in the database, out of the workers' sight, until it is released."""
 
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import IO
@@ -153,6 +152,5 @@ def _record(upload: Upload, state: State, kept_for: timedelta) -> None:
 def _remove_chunks(upload: Upload, **matching: str) -> None:
     ids = list(upload.chunks.filter(**matching).values_list("id", flat=True))
     for start in range(0, len(ids), 20):
-        if start and not database.is_postgres():
-            time.sleep(0.03)  # SQLite's waiting writers only poll, and would never find the lock free.
-        Chunk.objects.filter(id__in=ids[start : start + 20]).delete()
+        with chunks.taking_turns():
+            Chunk.objects.filter(id__in=ids[start : start + 20]).delete()
