@@ -58,7 +58,7 @@ class NamedResource(generics.RetrieveDestroyAPIView[Any]):
     def put(self, request: Request, **key: str) -> Response:
         """Create it, or replace it whole."""
         model = self.get_queryset().model
-        body = self.get_serializer(data=request.data)
+        body: Any = self.get_serializer(data=request.data)
         body.is_valid(raise_exception=True)
         fresh = model(**key, **body.validated_data)
         fresh.clean_fields()

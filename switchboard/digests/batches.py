@@ -34,7 +34,8 @@ def ready(group: NotificationGroup, *, on_schedule: bool) -> tuple[list[Batch], 
 
     limit = max(MOST_BATCHES // size, 1) * size
     rows = database.query(f"SELECT id, trigger_group, size {_WAITING} LIMIT %s", [group.pk, limit])
-    batches, held = [], 0
+    batches: list[Batch] = []
+    held = 0
     for start in range(0, len(rows), size):
         if held > MOST_BYTES:
             return batches, False
@@ -43,7 +44,7 @@ def ready(group: NotificationGroup, *, on_schedule: bool) -> tuple[list[Batch], 
             held += batches[-1].listed_bytes
     if on_schedule and group.send_if_empty and not rows:
         batches.append(_batch(group, []))
-    return batches, not _has_at_least(group, len(rows) + 1) if len(rows) == limit else True
+    return batches, len(rows) < limit or not _has_at_least(group, limit + 1)
 
 
 def listed_activities(batches: Sequence[Batch]) -> dict[int, Any]:

@@ -13,6 +13,7 @@ from switchboard.matching.rules import Rule
 from switchboard.models import TriggerGroup, TriggerGroupChange
 
 KEEP_CHANGES = timedelta(days=1)
+PAGE_SIZE = 5000
 
 
 class CurrentIndex:
@@ -28,12 +29,14 @@ class CurrentIndex:
 
     def _catch_up(self) -> None:
         if self._last_change is None:
-            return self._rebuild()
+            self._rebuild()
+            return
         sql = "SELECT id, token, name FROM switchboard_triggergroupchange WHERE id >= %s ORDER BY id"
         changes = database.query(sql, self._last_change[:1])
         if not changes or changes[0][:2] != self._last_change:
             # The log was trimmed past this process's place, or the database was restored.
-            return self._rebuild()
+            self._rebuild()
+            return
         names = {name for _, _, name in changes[1:]}
         sql = "SELECT name, rule FROM wanted JOIN switchboard_triggergroup ON name = wanted.value"
         stored = dict(database.rows_among(sql, names))
@@ -43,14 +46,16 @@ class CurrentIndex:
             else:
                 self._index.remove(name)
         self._last_change = changes[-1][:2]
-        return None
 
     def _rebuild(self) -> None:
         self._index, self._last_change = Index(), None
         # Read first: a change made during the load is then applied again, which is harmless.
         last_change = TriggerGroupChange.objects.values_list("id", "token").last()
-        for name, rule in TriggerGroup.objects.order_by().values_list("name", "rule"):
-            self._index.put(name, rule)
+        rows, last_id = TriggerGroup.objects.order_by("id").values_list("id", "name", "rule"), 0
+        while page := list(rows.filter(id__gt=last_id)[:PAGE_SIZE]):
+            for _, name, rule in page:
+                self._index.put(name, rule)
+            last_id = page[-1][0]
         self._last_change = last_change
 
 

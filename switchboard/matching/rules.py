@@ -78,6 +78,9 @@ def numbers_among(texts: Sequence[str]) -> list[Decimal]:
 
 
 def in_index_order(triggers: Sequence[Trigger]) -> list[Trigger]:
-    """Groups with like triggers then share the same branches, however their authors ordered them."""
+    """Like groups then share branches, however their authors ordered them. Many values fork, so they come late."""
     operators, kinds = list(Operator), list(Kind)
-    return sorted(triggers, key=lambda each: (operators.index(each.operator), kinds.index(each.kind), each.name))
+    return sorted(
+        triggers,
+        key=lambda each: (operators.index(each.operator), len(each.values) > 1, kinds.index(each.kind), each.name),
+    )

@@ -2,9 +2,10 @@ import json
 
 import pytest
 
-from core.kafka.consuming import received
+from core.kafka.consuming import Received, received
 from notifications.dead_letters.models import DeadLetter
 from notifications.dead_letters.replay import replay
+from notifications.models import Notification
 from switchboard import contact_email, subscriptions
 from switchboard.models import Match
 from tests.support.waiting import until
@@ -101,13 +102,24 @@ def test_redelivered_email_record_is_one_notification_and_a_refused_code_is_not_
         {"userId": "ana", "template": "code", "data": {"code": "271828"}},
         {"template": "code", "data": {"code": "161803"}},
     ]
-    records = [received(kafka.produce("OutNewNotification", body, FOR_EMAIL)) for body in bodies]
+    for body in bodies:
+        kafka.produce("OutNewNotification", body, FOR_EMAIL)
+    records = list(map(received, kafka.read("OutNewNotification", 3)))
 
     contact_email.store(records)
     contact_email.store(records)
 
-    assert len(board.api.ok("GET", "notifications")["results"]) == 1
+    assert Notification.objects.count() == 1
     assert list(DeadLetter.objects.values_list("sensitive", "value")) == [(True, None)] * 2
+
+
+def test_record_for_a_realm_that_keycloak_lacks_does_not_stall_the_topic(db, settings):
+    settings.KEYCLOAK_URL, settings.KEYCLOAK_REALMS = "http://keycloak.test", {}
+    body = json.dumps({"userId": "ana", "uniqueId": "work", "realm": "mars", "message": "Hello"}).encode()
+
+    contact_email.store([Received("OutNewNotification", 0, 0, 0, None, body, [("receiverTag", b"ContactMethodEmail")])])
+
+    assert "realm mars" in DeadLetter.objects.get().reason
 
 
 def test_setting_change_works_as_an_activity(consuming, board, mailbox):
