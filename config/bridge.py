@@ -25,12 +25,16 @@ class Bridge:
         self._application = application
 
     def __call__(self, scope: Scope, protocol: Any) -> None:
-        headers: list[tuple[str, str]] = []
         environ = _environ(scope, protocol)
         if "HTTP_TRANSFER_ENCODING" in environ and not _measure_chunked_body(environ):
             protocol.write_str(411, [], "A body in chunks must be whole and at most 10 MB. Send Content-Length.")
             return
-        response = self._application(environ, lambda _, given: headers.extend(given))
+        headers: list[tuple[str, str]] = []
+
+        def start_response(_: str, given: list[tuple[str, str]], __: Any = None, /) -> Any:
+            headers.extend(given)
+
+        response = self._application(environ, start_response)
         try:
             _send(response, headers, protocol, with_body=scope.method != "HEAD")
         except RSGIProtocolClosed:
@@ -98,7 +102,7 @@ class _Body(io.RawIOBase):
 def _send(response: HttpResponseBase, headers: list[tuple[str, str]], protocol: Any, *, with_body: bool) -> None:
     status = response.status_code
     if not isinstance(response, StreamingHttpResponse):
-        protocol.write_bytes(status, headers, b"".join(response))  # type: ignore[arg-type]
+        protocol.write_bytes(status, headers, b"".join(response))
     elif not with_body:
         protocol.write(status, headers)
     elif isinstance(response, EventStream):

@@ -65,17 +65,20 @@ def _allow_many_connections() -> None:
 
 
 class _Worker:
-    """One process of the server, with the hooks that granian looks for."""
+    """One process of the server, with the hook that granian looks for."""
 
     def __init__(self) -> None:
         # A process left behind by a killed parent would keep the port.
         set_pdeathsig("SIGKILL")
         # Imported by name, since what comes after the first needs the apps that it loads.
         application = import_module("config.wsgi").application
-        self.__rsgi__ = import_module("config.bridge").Bridge(application)
+        self._bridge = import_module("config.bridge").Bridge(application)
         self._stop = threading.Event()
         import_module("core.live_settings.listening").start(threading.Event())
         import_module("core.background").start("live inbox", import_module("inbox.live.hub").hub.run, self._stop)
+
+    def __call__(self, scope: Any, protocol: Any) -> None:
+        self._bridge(scope, protocol)
 
     def __rsgi_init__(self) -> None:
         """Granian stops only once every response has ended, so its signals must end the streams too."""

@@ -104,11 +104,10 @@ class Hub:
         for stream in self._all():
             if stream.is_over(now):
                 self._end(stream)
-            elif stream.line.is_busy:
                 continue
-            elif now - stream.written_at > HEARTBEAT_SECONDS:
+            if now - stream.written_at > HEARTBEAT_SECONDS:
                 stream.write(events.HEARTBEAT)
-            else:
+            if not stream.line.is_busy:
                 waiting[stream.position].append(stream)
         return waiting
 

@@ -19,7 +19,7 @@ from recipients.choices import Choices
 from recipients.policy import Policy
 
 # A webhook goes to a system, not to the person.
-_PERSONAL_CHANNELS = [channel for channel in Channel if channel != Channel.WEBHOOK]
+_PERSONAL_CHANNELS: list[Channel] = [channel for channel in Channel if channel != Channel.WEBHOOK]
 
 # Descriptions are data, so the built-in one is named here for `makemessages` to find.
 translation.gettext_noop("General notices")
