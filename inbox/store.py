@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -73,10 +73,9 @@ def archive(messages: QuerySet[InboxMessage]) -> None:
     messages.update(archived=True)
 
 
-@transaction.atomic
-def delete(messages: QuerySet[InboxMessage]) -> int:
-    _announce(messages)
-    return messages.delete()[0]
+def announce_erasure(person: Person, **_: Any) -> None:
+    """So that an open page drops the messages too."""
+    changes.record([person.subject])
 
 
 def _announce(messages: QuerySet[InboxMessage]) -> None:

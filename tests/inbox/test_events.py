@@ -8,6 +8,8 @@ import pytest
 from django.db import connections, transaction
 from django.utils import timezone
 
+from core.personal_data import erasing
+from core.vocabulary import Person
 from inbox.live import changes, events
 from inbox.models import InboxChange
 from tests.support.streams import parse_events
@@ -69,6 +71,16 @@ def test_catching_up_outlasts_the_record_of_changes(citizen, deliver):
 
     assert InboxChange.objects.count() == 1
     assert connect(citizen("ana"), last_id)[:2] == (["Missed"], 1)
+
+
+def test_an_erasure_wakes_that_persons_streams_and_no_others():
+    before = changes.Position.now()
+    ana, bohdan = changes.digest("ana"), changes.digest("bohdan")
+
+    with transaction.atomic():
+        erasing.send(None, person=Person("citizen", "ana"), addresses=[])
+
+    assert changes.touched({ana, bohdan}, before, changes.Position.now()) == {ana}
 
 
 def test_a_client_that_missed_too_many_is_told_to_reload(citizen, deliver):
