@@ -6,12 +6,14 @@ import traceback
 from datetime import UTC, datetime
 
 import msgspec
+from confluent_kafka import KafkaException
 
 IDS = ("notification_id", "delivery_id", "channel", "provider", "reason")
 """What a log call may give in `extra`."""
 
 # Our own messages name nobody. This is for what libraries and outside services put into theirs.
 _ADDRESS = re.compile(r"(?<![\w.+%'-])[\w.+%'-]+(?:@|%40)[\w.-]+|\+\d{9,15}|(?<![\w:.-])\d{10}(?![\w:-])")
+_QUOTE_NO_DATA = (KafkaException, ConnectionError, PermissionError, ImportError, AttributeError, NameError)
 
 
 class TextFormatter(logging.Formatter):
@@ -55,7 +57,9 @@ def _trace(record: logging.LogRecord) -> str:
     while error and error not in errors:
         errors.append(error)
         error = error.__cause__ or error.__context__
-    return "\n".join(
-        f"{''.join(traceback.format_tb(each.__traceback__))}{type(each).__module__}.{type(each).__qualname__}"
-        for each in reversed(errors)
-    )
+    return "\n".join("".join(traceback.format_tb(each.__traceback__)) + _named(each) for each in reversed(errors))
+
+
+def _named(error: BaseException) -> str:
+    name = f"{type(error).__module__}.{type(error).__qualname__}"
+    return f"{name}: {_ADDRESS.sub('[address]', str(error))}" if isinstance(error, _QUOTE_NO_DATA) else name

@@ -100,7 +100,7 @@ class DeliveryAdmin(LedgerAdmin):
         return self.page(
             request,
             "timeline",
-            title=gettext("%(template)s for %(recipient)s")
+            title=gettext("What became of %(template)s for %(recipient)s")
             % {"template": notification.template, "recipient": delivery.recipient or delivery.address[:80]},
             delivery=delivery,
             notification=notification,

@@ -3,7 +3,7 @@ from uuid import UUID
 
 from django import forms
 from django.contrib import admin
-from django.db.models import Count, Q
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
@@ -12,6 +12,8 @@ from notifications.console import finding
 from notifications.console.admin.deliveries import ACTIONS, act_on_all
 from notifications.console.admin.ledger_pages import LedgerAdmin, SearchForm, row_or_404
 from notifications.models import Delivery, Notification
+
+MOST_COUNTED = 50_000
 
 
 class NotificationFilters(SearchForm):
@@ -49,13 +51,16 @@ class NotificationAdmin(LedgerAdmin):
                     return self.page(request, "confirm", title=notification.template, question=action.question)
                 act_on_all(request, action, notification.deliveries.all(), f"All of the notification {notification}")
             return redirect(request.path)
-        groups = notification.deliveries.values("channel", "status", "reason").annotate(count=Count("*"))
+        with finding.by_index():
+            counted = notification.deliveries.values_list("channel", "status", "reason")[:MOST_COUNTED]
+            groups = Counter(counted)
         return self.page(
             request,
             "notification",
-            title=notification.template,
+            title=_("A notification: %(template)s") % {"template": notification.template},
             notification=notification,
-            groups=groups.order_by("channel", "status", "reason"),
+            groups=[(*group, count) for group, count in sorted(groups.items())],
+            partial=groups.total() == MOST_COUNTED and MOST_COUNTED,
         )
 
 
