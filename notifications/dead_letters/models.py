@@ -20,7 +20,7 @@ class DeadLetter(models.Model):
     template = models.TextField(_("template"), blank=True)
     reason = models.TextField(_("reason"))
     sensitive = models.BooleanField(
-        _("sensitive"), default=False, help_text=_("Only its metadata is kept, so it cannot be replayed.")
+        _("sensitive"), default=False, help_text=_("A sensitive one keeps only its metadata, and cannot be replayed.")
     )
     replayed_at = models.DateTimeField(_("replayed at"), null=True)
     notification_id = models.UUIDField(_("notification"), null=True)

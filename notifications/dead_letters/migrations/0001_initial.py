@@ -37,7 +37,7 @@ class Migration(migrations.Migration):
                     "sensitive",
                     models.BooleanField(
                         default=False,
-                        help_text="Only its metadata is kept, so it cannot be replayed.",
+                        help_text="A sensitive one keeps only its metadata, and cannot be replayed.",
                         verbose_name="sensitive",
                     ),
                 ),

@@ -127,6 +127,7 @@ def test_a_consumer_killed_before_or_after_its_database_commit_accepts_the_recor
     site.kill(consumer)
     assert committed(kafka) <= 0
 
+    site.env["KAFKA_OPTIONS"] = "session.timeout.ms=2000"
     kafka.produce(USER, mail_record("permit", "b@example.test", no=2))
     [consumer] = start(site, "consume")
     until(lambda: len(accepted(site)) > 1)
