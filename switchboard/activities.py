@@ -23,6 +23,7 @@ class Activity(msgspec.Struct):
     id: str
     """The same for every delivery of one activity."""
     time: datetime
+    """In the system's zone, which is how a recipient who has no zone then reads it."""
     topic: str
     service: str
     attributes: dict[str, str]

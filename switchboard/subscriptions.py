@@ -5,12 +5,13 @@ import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import NamedTuple
 
 from confluent_kafka import Consumer, TopicPartition
 from django.conf import settings
 from django.db import connections
+from django.utils import timezone
 
 from core import background, configuration, json_input
 from core.errors import Refused, TooLarge
@@ -59,7 +60,7 @@ def follow(stop: threading.Event) -> None:
 
 def store(source: Source, records: Sequence[Received]) -> None:
     activities, letters = [], []
-    now_ms = time.time() * 1000
+    now_ms, zone = time.time() * 1000, timezone.get_default_timezone()
     for record in records:
         attributes = {_text(name.encode()): _text(value) for name, value in record.headers}
         if topics.ORIGIN_HEADER in attributes:
@@ -78,7 +79,7 @@ def store(source: Source, records: Sequence[Received]) -> None:
                 )
             )
             continue
-        happened_at = datetime.fromtimestamp(min(max(record.timestamp_ms, 0), now_ms) / 1000, UTC)
+        happened_at = datetime.fromtimestamp(min(max(record.timestamp_ms, 0), now_ms) / 1000, zone)
         activities.append(Activity(record.identity, happened_at, source.topic, source.service, attributes, message))
     receive(activities)
     DeadLetter.objects.bulk_create(letters, ignore_conflicts=True)

@@ -109,4 +109,4 @@ def activity_from(document: Any, identity: str = "") -> Activity:
         raise TooLarge.because("", "An activity may have 512 KB at most.")
     body = ActivitySerializer.checked(document)
     attributes = {name: as_text(value) for name, value in body["attributes"].items()}
-    return Activity(identity, timezone.now(), body["topic"], body["service"], attributes, body["message"])
+    return Activity(identity, timezone.localtime(), body["topic"], body["service"], attributes, body["message"])

@@ -13,6 +13,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
+from django.utils import timezone
 
 from core import database
 from core.errors import Refused
@@ -152,7 +153,7 @@ def _as_listed(entry: Entry) -> dict[str, Any]:
     ledger.attach_shared([entry])
     content = render(entry, catalog.version(entry.version_id))
     # An id begins with the time at which it was made, in milliseconds.
-    accepted_at = datetime.fromtimestamp(int(entry.notification_id[:12], 16) / 1000, UTC)
+    accepted_at = datetime.fromtimestamp(int(entry.notification_id[:12], 16) / 1000, timezone.get_default_timezone())
     message = content.text[: contents.LISTED_BYTES]
     return {
         "id": str(UUID(entry.notification_id)),
