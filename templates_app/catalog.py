@@ -10,13 +10,13 @@ from templates_app.drafts import LAYOUT, Draft, fallbacks, is_storable, language
 from templates_app.models import Template, TemplateVersion
 from templates_app.rendering import LiteralVersion, Version, compile_version
 
-__all__ = ["Family", "Version", "family", "from_url", "literal", "version"]
+__all__ = ["Family", "Version", "family", "from_url", "literal", "pinned", "version"]
 
 _LITERAL = "literal"
 
 
 class Family:
-    """The current versions of one name."""
+    """The versions of one name, one for each channel and language."""
 
     def __init__(self, name: str, rows: Sequence[TemplateVersion]) -> None:
         self.name = name
@@ -28,6 +28,7 @@ class Family:
         self._variants: dict[str, dict[str, Version]] = {}
         for row in sorted(rows, key=lambda row: row.language):
             self._variants.setdefault(row.channel, {})[row.language] = version(row.id)
+        self.versions = tuple(each for variants in self._variants.values() for each in variants.values())
 
     def pick(self, channel: str, languages: Sequence[str]) -> Version | None:
         """The variant of the first language that has one, else the default, else any."""
@@ -49,6 +50,13 @@ def family(name: str) -> Family | None:
     templates = Template.objects.filter(name=name).exclude(channel=LAYOUT).select_related("version")
     rows = [template.version for template in templates.defer("version__pinned")]
     return Family(name, rows) if rows else None
+
+
+@lru_cache(maxsize=256)
+def pinned(version_ids: tuple[int, ...]) -> Family:
+    """A family as it was when the ids of its `versions` were taken, whatever was saved or deleted since."""
+    rows = list(TemplateVersion.objects.filter(id__in=version_ids).defer("pinned"))
+    return Family(rows[0].name, rows)
 
 
 @lru_cache(maxsize=1024)

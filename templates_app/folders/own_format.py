@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from core.vocabulary import Channel
 from templates_app import block_form
-from templates_app.drafts import CHANNELS, LAYOUT, Draft, Partial, language_tag
-from templates_app.folders.reading import BadFile, Found, entries, files_named, read_settings, read_text
+from templates_app.drafts import CHANNELS, LAYOUT, Draft, Partial, is_file_path, language_tag
+from templates_app.folders.reading import BadFile, Found, entries, files_named, read_bytes, read_settings, read_text
 from templates_app.languages import Engine
 from templates_app.partials import named_in, names_for
 
@@ -100,10 +100,17 @@ def _read_variant(folder: Path, stem: str, root: Path, found: Found) -> None:
         text=read_text(text, root) if channel == Channel.EMAIL and text.exists() else "",
         **msgspec.structs.asdict(settings),
     )
+    files = _files_under(folder / stem, root)
     if channel in _HTML_CHANNELS:
-        files = files_named(draft, body, root, folder / stem, folder, missing=found.warnings.append)
-        draft = replace(draft, files=files)
+        files |= files_named(draft, body, root, folder / stem, folder, missing=found.warnings.append)
+    draft = replace(draft, files=files)
     found.add(draft, body=body, text=text, settings=settings_file if settings_file.exists() else body)
+
+
+def _files_under(folder: Path, root: Path) -> dict[str, bytes]:
+    """All of a variant's own files, also those that its body does not name."""
+    paths = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*")) if path.is_file()}
+    return {name: read_bytes(path, root) for name, path in paths.items() if is_file_path(name)}
 
 
 def _read_block_forms(paths: list[Path], root: Path, found: Found) -> None:

@@ -98,12 +98,12 @@ def compile_template(
     for name in trees:
         layouts.lineage(trees, name)
     sandbox = Sandbox(html=html)
-    with _refusing(_ROOT):
+    with _refusing(_ROOT, trees[_ROOT]):
         if block is not None:
             layouts.keep_only_block(trees, _ROOT, block)
         variables, required = find_variables(trees, _ROOT)
     for name, parsed in trees.items():
-        with _refusing(name):
+        with _refusing(name, parsed):
             code = sandbox.compile(parsed.set_environment(sandbox), name)  # type: ignore[call-overload]
             template = sandbox.templates[name] = sandbox.template_class.from_code(sandbox, code, {})
             template.is_java = name in sources and sources[name].engine != Engine.JINJA  # type: ignore[attr-defined]
@@ -143,7 +143,7 @@ def _parse(source: Source, *, html: bool, is_partial: bool) -> nodes.Template:
 
 
 @contextmanager
-def _refusing(name: str) -> Iterator[None]:
+def _refusing(name: str, parsed: nodes.Template | None = None) -> Iterator[None]:
     """Whatever is wrong with a template comes out as InvalidTemplate, naming the partial that it is in."""
     try:
         try:
@@ -151,10 +151,12 @@ def _refusing(name: str) -> Iterator[None]:
         except TemplateSyntaxError as error:
             raise refusal(error.message or "invalid syntax", error.lineno) from None
         except (RecursionError, MemoryError):
-            raise InvalidTemplate("tags or expressions are nested too deeply") from None
+            place = tree.deepest_place(parsed) if parsed else None
+            raise refusal("tags or expressions are nested too deeply", place) from None
         except SyntaxError as error:
             # Python limits the nesting of the code that a template becomes, and refuses repeated arguments.
-            raise InvalidTemplate(f"the template cannot be compiled: {error.msg}") from None
+            place = tree.deepest_place(parsed) if parsed and "too many" in error.msg else None
+            raise refusal(f"the template cannot be compiled: {error.msg}", place) from None
     except InvalidTemplate as error:
         if name == _ROOT:
             raise

@@ -4,31 +4,49 @@ import re
 from collections.abc import Iterator
 
 from jinja2 import TemplateSyntaxError, nodes
-from jinja2.lexer import TokenStream
+from jinja2.lexer import Lexer, TokenStream, float_re, integer_re, string_re
 from jinja2.parser import Parser
 
 from templates_app.languages import metering
-from templates_app.languages.limits import MAX_TOKENS
+from templates_app.languages.limits import MAX_DIGITS, MAX_TOKENS, TOO_MANY_TOKENS
 from templates_app.languages.sandbox import Sandbox
 from templates_app.languages.source import Lines, refusal
 
 _SYNTAX = Sandbox(html=False)
 # Jinja copies its table of names at every `if`.
 _MAX_NAMES = 1000
+_MAX_DEPTH = 200
 _CHANGING_METHODS = {"append", "clear", "extend", "insert", "pop", "remove", "setdefault", "sort", "update"}
+
+
+def _frugal_lexer() -> Lexer:
+    """Jinja's patterns for literals keep a way back for each character, which is 500 MB for a literal of 2 MB."""
+    lexer = Lexer(_SYNTAX)
+    for rules in lexer.rules.values():
+        for index, rule in enumerate(rules):
+            if rule.pattern in (float_re, integer_re, string_re):
+                uncaptured = re.sub(r"\((?!\?)", "(?:", rule.pattern.pattern)
+                possessive = re.sub(r"(\)[*+])", r"\1+", uncaptured)
+                rules[index] = rule._replace(pattern=re.compile(possessive, rule.pattern.flags))
+    return lexer
+
+
+_LEXER = _frugal_lexer()
 
 
 def parse(text: str) -> nodes.Template:
     text = re.sub(r"\r\n?", "\n", text)
     parser = Parser(_SYNTAX, "")
     try:
-        parser.stream = TokenStream(_SYNTAX.lexer.wrap(_placed_tokens(text)), None, None)
+        parser.stream = TokenStream(_LEXER.wrap(_placed_tokens(text)), None, None)
         tree = parser.parse()
     except TemplateSyntaxError as error:
         raise refusal(error.message or "invalid syntax", error.lineno) from None
+    except RecursionError:
+        raise refusal("tags or expressions are nested too deeply", parser.stream.current.lineno) from None
     except ValueError:
-        raise refusal("the number is too long", parser.stream.current.lineno) from None
-    _check(tree, in_loop=False)
+        raise refusal("the number is invalid", parser.stream.current.lineno) from None
+    _check(tree, in_loop=False, depth=0)
     names = list({name.name: name for name in tree.find_all(nodes.Name)}.values())
     if len(names) > _MAX_NAMES:
         raise refusal(f"the template has more than {_MAX_NAMES} different variables", names[_MAX_NAMES].lineno)
@@ -46,17 +64,21 @@ def _placed_tokens(text: str) -> Iterator[tuple[int, str, str]]:
     lines = Lines(text)
     offset = 0
     try:
-        for count, (_, kind, value) in enumerate(_SYNTAX.lexer.tokeniter(text, None)):
+        for count, (_, kind, value) in enumerate(_LEXER.tokeniter(text, None)):
             offset = max(offset, text.find(value, offset))
             if count > 2 * MAX_TOKENS:
-                raise refusal("the template has too many tags and expressions", lines.place(offset))
+                raise refusal(TOO_MANY_TOKENS, lines.place(offset))
+            if kind in ("integer", "float") and len(value) > MAX_DIGITS:
+                raise refusal("the number is too long", lines.place(offset))
             yield lines.place(offset), kind, value
             offset += len(value)
     except TemplateSyntaxError as error:
         raise refusal(error.message or "invalid syntax", lines.place(offset)) from None
 
 
-def _check(node: nodes.Node, *, in_loop: bool) -> None:
+def _check(node: nodes.Node, *, in_loop: bool, depth: int) -> None:
+    if depth > _MAX_DEPTH:
+        raise refusal("tags or expressions are nested too deeply", node.lineno)
     if isinstance(node, nodes.Break | nodes.Continue) and not in_loop:
         raise refusal("break and continue belong inside a loop", node.lineno)
     if problem := _problem(node):
@@ -65,7 +87,7 @@ def _check(node: nodes.Node, *, in_loop: bool) -> None:
         in_loop = False
     body = {id(child) for child in node.body} if isinstance(node, nodes.For) else ()
     for child in node.iter_child_nodes():
-        _check(child, in_loop=in_loop or id(child) in body)
+        _check(child, in_loop=in_loop or id(child) in body, depth=depth + 1)
 
 
 def _problem(node: nodes.Node) -> str | None:

@@ -14,6 +14,7 @@ T = TypeVar("T")
 
 MAX_SOURCE_BYTES = 2 * 1024 * 1024
 MAX_TOKENS = 30_000
+TOO_MANY_TOKENS = f"the template has too many tags, names and operators: the limit is about {MAX_TOKENS:,}"
 MAX_OUTPUT_BYTES = 5 * 1024 * 1024
 MAX_SECONDS = 1.0
 # Counts everything that a render builds, even what it drops again: Python cannot say what one thread still holds.

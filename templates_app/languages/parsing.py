@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lark import Lark, Token, Tree, UnexpectedToken
 
-from templates_app.languages.limits import MAX_TOKENS
+from templates_app.languages.limits import MAX_TOKENS, TOO_MANY_TOKENS
 from templates_app.languages.source import InvalidTemplate, Lines, Place, refusal
 
 Node = Tree[Token]
@@ -36,7 +36,7 @@ class Document:
     def count(self, offset: int, tokens: int = 1) -> None:
         self._root._tokens += tokens
         if self._root._tokens > MAX_TOKENS:
-            raise self.refusal("the template has too many tags and expressions", offset)
+            raise self.refusal(TOO_MANY_TOKENS, offset)
 
     def token(self, kind: str, start: int, end: int, value: str | None = None) -> Token:
         self.count(start)

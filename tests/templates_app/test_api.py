@@ -226,3 +226,9 @@ def test_every_operation_is_in_the_schema(client_with):
 
     assert paths["/api/v1/templates/{name}/{channel}"].keys() == {"get", "put", "delete"}
     assert sum(path.startswith("/api/v1/templates") for path in paths) == 7
+
+
+def test_a_layout_previews_as_the_email_that_it_would_be(templates):
+    templates.put("frame/layout", "<main>{{ site }}</main>")
+
+    assert templates.preview("frame/layout", {"site": "A & B"})["body"] == "<main>A &amp; B</main>"

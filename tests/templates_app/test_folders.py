@@ -141,7 +141,7 @@ def test_pruning_by_an_empty_or_missing_folder_deletes_nothing(command, template
 def test_an_export_imports_back_to_the_same_templates(command, templates, tmp_path):
     command("import_templates", DEMO)
     command("import_templates", write(tmp_path / "registry", REGISTRY))
-    logo = {"logo.png": base64.b64encode(PNG).decode()}
+    logo = dict.fromkeys(["logo.png", "spare/seal.png"], base64.b64encode(PNG).decode())
     templates.put("odd/email", '\ufeff<img src="logo.png">\r\n', subject="no", text="T\n", files=logo, required=[])
     templates.put("odd/push", "x", subject=" 007 ", attributes={"a": "", "b": "null"}, lifetime=5, language="en-GB")
     before = stored()

@@ -20,6 +20,7 @@ from templates_app.languages.freemarker.scanner import Scanner
 from templates_app.languages.freemarker.whitespace import strip_whitespace
 from templates_app.languages.java import markup
 from templates_app.languages.java.lowering import Body, constant_text
+from templates_app.languages.java.strings import in_hash_order
 from templates_app.languages.parsing import start
 from templates_app.languages.tree import call, internal
 
@@ -49,14 +50,24 @@ class Directives(Expressions):
         self.auto_escaping = self._is_escaping(options.pop("output_format", "undefined"), header)
         self.auto_escaping &= bool(options.pop("auto_esc", True))
         strip_whitespace(self.document, content, automatic=bool(options.pop("strip_whitespace", True)))  # type: ignore[arg-type]
+        if options.get("strip_text") is False:
+            del options["strip_text"]
         if unsupported := options.keys() - {"encoding"}:
             raise self.refusal(f"the #ftl parameter {min(unsupported)} is not supported", header[0])
+        for macro in content.find_data("macro"):  # type: ignore[union-attr]
+            self._note_defaults(*macro.children[1:3])
         body = self.body(content)
         for name, refusal in self.called.items():
             if name not in self.defined and not self.includes and not is_partial:
                 raise refusal
         opening = nodes.Assign(tree.scope(), call(runtime.open_scope, nodes.ContextReference()))
         return nodes.Template(tree.placed([opening, *self.definitions, *body], 1))
+
+    def _note_defaults(self, name: Any, parameters: Any) -> None:
+        defaulted = self.defaulted[plain_name(name)] = set()
+        for position, (parameter, *default) in enumerate(each.children for each in parameters.children):
+            if default:
+                defaulted |= {position, plain_name(parameter)}
 
     @contextmanager
     def _with(self, **state: Any) -> Iterator[None]:
@@ -228,9 +239,11 @@ class Directives(Expressions):
         for key in path:
             macro = call(operators.member, macro, key, root)
         if keywords:
-            given = call(operators.new_hash, *(x for key, v in keywords for x in (plain_name(key), self.value(v))))
+            named = {plain_name(key): self.passed(token[1:], plain_name(key), value) for key, value in keywords}
+            # The order shows when a macro lists its `rest...` parameter.
+            given = call(operators.new_hash, *(x for key in in_hash_order(list(named)) for x in (key, named[key])))
         else:
-            given = call(operators.new_sequence, *map(self.value, arguments.children))
+            given = call(operators.new_sequence, *(self.passed(token[1:], *x) for x in enumerate(arguments.children)))
         if not content:
             return [tree.stream(call(runtime.call_macro, macro, given, None))]
         own = [Local(plain_name(name), internal(self.unique("item"))) for name in (names.children if names else ())]
@@ -281,6 +294,7 @@ class Directives(Expressions):
             raise self.refusal(f"the setting {pair.children[0]} is not supported", node)
         if (written := constant_text(value)) is not None:
             self.checked(node, formats.check_setting, name, written)
+            self.locale = written if name == "locale" else self.locale
         return [nodes.ExprStmt(call(formats.change_setting, name, call(formats.text, value)))]
 
     def _do_compress(self, _: Any, content: Any, options: dict[str, Any] | None = None) -> Body:

@@ -58,6 +58,10 @@ class Expressions(Lowering):
         self.locals: list[Local] = []
         self.auto_escaping = False
         self.called: dict[str, Exception] = {}
+        # The last one that the text has set so far, for trying formats on save.
+        self.locale = formats.DEFAULTS["locale"]
+        # Of each macro and function, the names and positions of the parameters that have a default.
+        self.defaulted: dict[str, set[str | int]] = {}
 
     def quoted(self, node: Any) -> str:
         return " ".join(self.document.text[start(node) : node.meta.end_pos][:80].split())
@@ -197,6 +201,8 @@ class Expressions(Lowering):
         raise self.refusal("a lambda belongs only in ?filter, ?map, ?take_while and ?drop_while", node)
 
     def _member(self, _: Any, holder: Any, key: str) -> nodes.Expr:
+        if holder.data == "special" and holder.children[0] == "vars":
+            return self.named(plain_name(key))
         if holder.data == "builtin" and holder.children[1] in _FORMATTING:
             return self._applied(holder, [nodes.Const(plain_name(key))])
         return call(operators.member, self.value(holder), plain_name(key), self.quoted(holder))
@@ -216,7 +222,12 @@ class Expressions(Lowering):
             raise self.refusal(f"the method call {self.quoted(callee)}() is not supported: use a ?built-in", node)
         problem = f"{self.quoted(callee)}() is not a #function of this template, and Java methods are not supported"
         self.called.setdefault(plain_name(root.children[0]), self.refusal(problem, node))
-        return call(runtime.call_function, self.required(callee), *map(self.value, arguments.children))
+        given = (self.passed(self.quoted(callee), *each) for each in enumerate(arguments.children))
+        return call(runtime.call_function, self.required(callee), *given)
+
+    def passed(self, macro: str, parameter: str | int, argument: Any) -> nodes.Expr:
+        value = self.value(argument)
+        return tree.optional(value) if parameter in self.defaulted.get(macro, ()) else value
 
     def _builtin(self, node: Any, operand: Any, token: Any, arguments: list[Any] | None = None) -> nodes.Expr:
         name = snake_case(token)
@@ -260,8 +271,7 @@ class Expressions(Lowering):
         if name == "matches" or (has_flags and "r" in texts[-1]):
             self.check_pattern(arguments[0], token)
         if name in _FORMATTING and len(texts) == 1 and texts[0]:
-            is_number = name == "string" and (re.search("[0#]", texts[0]) or texts[0] in formats.NUMBER_STYLES)
-            self.checked(token, formats.check_setting, "number_format" if is_number else "date_format", texts[0])
+            self.checked(token, formats.check_format, name, texts[0], self.locale)
         return call(builtins.apply, name, self.required(operand), *arguments)
 
     def _about_loop(self, node: Any, name: str, operand: Any, arguments: list[Any]) -> nodes.Expr:

@@ -12,7 +12,7 @@ from babel import Locale
 
 from templates_app.languages import limits
 from templates_app.languages.freemarker.values import Fault, Moment, is_number, mismatch
-from templates_app.languages.java import dates
+from templates_app.languages.java import dates, markup
 from templates_app.languages.java.numbers import DecimalFormat, Number, decimal_format
 from templates_app.languages.locales import checked_pattern, find_locale, find_zone
 from templates_app.languages.source import RenderFailed
@@ -28,10 +28,12 @@ DEFAULTS = {
     "datetime_format": "medium",
     "time_zone": "",
     "url_escaping_charset": "UTF-8",
+    "output_encoding": "UTF-8",
 }
 NUMBER_STYLES = ("number", "currency", "percent", "computer")
 _DEFAULT_ZONE = "Europe/Kyiv"
 _STYLES = ("short", "medium", "long", "full")
+_NAMED_DATE_FORMAT = re.compile("iso|xs|short|medium|long|full")
 # Between a date and its time, ordinarily and when both are in a long style.
 _BEFORE_TIME = {"en": (", ", " 'at' "), "uk": (", ", " 'о' "), "de": (", ", " 'um' ")}
 _OPTION = re.compile(r"""[\s,]*(\w+)\s*=\s*("[^"]*"|'[^']*'|\w+)\s*""")
@@ -61,14 +63,26 @@ def change_setting(name: str, value: str) -> None:
 def check_setting(name: str, value: str) -> None:
     if name == "locale" and value not in LOCALES:
         raise RenderFailed(f"the setting locale takes one of {', '.join(LOCALES)}")
-    if name == "url_escaping_charset" and value.upper() != "UTF-8":
-        raise RenderFailed("the setting url_escaping_charset takes only UTF-8")
+    if name in ("url_escaping_charset", "output_encoding") and value.upper() != "UTF-8":
+        raise RenderFailed(f"the setting {name} takes only UTF-8")
     if name == "time_zone":
         named_zone(value)
     elif name == "number_format":
         number_format(value, "en_US")
-    elif name.endswith(("date_format", "time_format")) and not re.match("iso|xs|short|medium|long|full", value):
+    elif name.endswith(("date_format", "time_format")) and not _NAMED_DATE_FORMAT.match(value):
         dates.fields(value)
+
+
+def check_format(builtin: str, name: str, locale: str) -> None:
+    """Tries out the written argument of ?string, ?date, ?time or ?datetime."""
+    if builtin == "string" and (re.search("[0#]", name) or name in NUMBER_STYLES):
+        number_format(name, locale)
+    elif _NAMED_DATE_FORMAT.match(name):
+        return
+    elif builtin == "string":
+        dates.format_moment(datetime.now(UTC), name, find_locale(locale))
+    else:
+        dates.readable_fields(name)
 
 
 def named_zone(name: str) -> tzinfo:
@@ -103,7 +117,8 @@ def text(value: Any) -> str:
 
 def format_boolean(value: bool) -> str:
     names = running.settings["boolean_format"]
-    return ("true,false" if names in ("", "c") else names).split(",", 1)[not value]
+    both: list[str] = markup.keeping_markup(str.split, "true,false" if names in ("", "c") else names, ",", 1)
+    return both[not value]
 
 
 def format_number(value: Number, name: str) -> str:

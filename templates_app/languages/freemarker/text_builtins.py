@@ -193,7 +193,7 @@ def html(text: str) -> str:
     return trusted(escape(str(text)).replace("&#34;", "&quot;"))
 
 
-xhtml = esc = html
+xhtml = esc = web_safe = html
 
 
 def xml(text: str) -> str:

@@ -14,7 +14,6 @@ from templates_app.languages.freemarker.runtime import Macro
 from templates_app.languages.freemarker.values import Fault, Match, Matches, Moment
 from templates_app.languages.java import markup, numbers, strings
 from templates_app.languages.java.numbers import EXACT, Number, to_decimal
-from templates_app.languages.source import RenderFailed
 
 Items = Sequence[Any]
 Function = Callable[[Any], Any]
@@ -119,6 +118,14 @@ def datetime_(value: Any, pattern: str | None = None) -> Moment:
     return _as_moment(value, "datetime", pattern)
 
 
+def date_if_unknown(value: Moment) -> Moment:
+    """No date here is of an unknown kind."""
+    return value
+
+
+time_if_unknown = datetime_if_unknown = date_if_unknown
+
+
 def number_to_datetime(value: Number) -> Moment:
     return Moment(_EPOCH + timedelta(milliseconds=round_(value)), "datetime")
 
@@ -183,9 +190,7 @@ def seq_last_index_of(items: Items, sought: Any, start: int = 2**31) -> int:
 def _sort_key(value: Any, model: Any) -> Any:
     limits.tick()
     if isinstance(model, str):
-        if not formats.running.settings["locale"].startswith("en"):
-            raise RenderFailed("sorting strings is supported only in English locales")
-        return strings.collation_key(types.string(value))
+        return strings.collation_key(types.string(value), ukrainian=formats.running.settings["locale"].startswith("uk"))
     if isinstance(model, Moment):
         return types.moment(value).instant
     return types.boolean(value) if isinstance(model, bool) else to_decimal(types.number(value))

@@ -50,8 +50,9 @@ def _field(moment: datetime, run: str, locale: Locale, alone: bool) -> str:
     letter, size = run[0], len(run)
     width = "wide" if size > 3 else "abbreviated"
     # For these, Java's locale data is not Babel's.
-    if locale.language != "en" and (letter == "z" or run == "LLL" or (run == "MMM" and alone)):
-        raise RenderFailed(f"{run} in a date format is supported only in English")
+    is_short_month = run == "LLL" or (run == "MMM" and alone)
+    if (is_short_month and locale.language != "en") or (letter == "z" and locale.language == "de"):
+        raise RenderFailed(f"{run} in a date format is not supported in this locale")
     if letter in _NUMBERS:
         return f"{_NUMBERS[letter](moment):0{size}}"
     if letter in "yY":
@@ -100,7 +101,7 @@ def parse_offset(text: str) -> tzinfo:
 
 def parse_moment(text: str, pattern: str, locale: Locale, zone: tzinfo) -> datetime | None:
     """Lenient as Java is: day 32 runs into the next month, and text after the last field is ignored."""
-    parts = fields(pattern)
+    parts = readable_fields(pattern)
     values = {"y": 1970, "M": 1, "d": 1}
     position = 0
     for index, (is_field, run) in enumerate(parts):
@@ -141,9 +142,14 @@ def _names(run: str, locale: Locale) -> dict[str, int]:
     return {name.lower(): number for width in ("wide", "abbreviated") for number, name in table[width].items()}
 
 
+def readable_fields(pattern: str) -> tuple[Field, ...]:
+    for is_field, run in fields(pattern):
+        if is_field and run[0] in "DuY":
+            raise RenderFailed(f"the letter {run[0]} is not supported in a format that reads a date")
+    return fields(pattern)
+
+
 def _expression(run: str, names: dict[str, int], abutting: bool) -> str:
-    if run[0] in "DuY":
-        raise RenderFailed(f"the letter {run[0]} is not supported in a format that reads a date")
     if names:
         return rf"[ \t]*+((?i:{'|'.join(map(re.escape, sorted(names, key=len, reverse=True)))}))"
     if run[0] in "zZX":

@@ -112,13 +112,17 @@ class DecimalFormat:
 
 _AFFIX = r"(?:'[^']*'|[^'#0,.;])*+"
 _HALF_PATTERN = rf"({_AFFIX})([#0,.]*+)({_AFFIX})"
+_SPACED_DIGITS = re.compile(r"(?<=[#0])([ \xa0]+)([#0][#0,.]*+)")
 _PATTERN = re.compile(rf"{_HALF_PATTERN}(?:;{_HALF_PATTERN})?")
 _DIGITS = re.compile(r"([#,]*+[0,]*+)(?<!,)(?:(\.)(0*)(#*))?")
 
 
 @lru_cache(maxsize=256)
 def decimal_format(pattern: str, locale: Locale) -> DecimalFormat:
-    parts = _PATTERN.fullmatch(checked_pattern(pattern))
+    # Java takes a space between digits, as in "# ##0.00", for the start of the suffix.
+    while "'" not in checked_pattern(pattern) and _SPACED_DIGITS.search(pattern):
+        pattern = _SPACED_DIGITS.sub(r"\2\1", pattern)
+    parts = _PATTERN.fullmatch(pattern)
     digits = parts and _DIGITS.fullmatch(parts[2])
     if not parts or not digits or not parts[2].strip(".") or parts[3].startswith("E"):
         raise RenderFailed("a number format is invalid, or uses an exponent, which is not supported")

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable
-from functools import wraps
+from functools import reduce, wraps
 from typing import Any, TypeVar, cast
 
 from templates_app.languages import limits
@@ -84,6 +84,19 @@ def last_index_of(text: str, sought: str, start: int | None = None) -> int:
     return -1 if found < 0 or (start or 0) < 0 else len(part) - found - len(sought)
 
 
+def in_hash_order(keys: list[str]) -> list[str]:
+    """As a HashMap gives them back."""
+    buckets = 16
+    while len(keys) > buckets * 0.75:
+        buckets *= 2
+
+    def bucket(key: str) -> int:
+        code = reduce(lambda code, character: (31 * code + ord(character)) % 2**32, key, 0)
+        return (code ^ code >> 16) % buckets
+
+    return sorted(keys, key=bucket)
+
+
 def replace(text: str, old: str, new: str) -> str:
     limits.expect_replacement(text, old, new)
     return text.replace(old, new) if old else from_units(units(text).replace(old, new))
@@ -95,6 +108,10 @@ _MINOR = " \xa0\r\t\n\f\v\u0301\u0300\u0306\u0302\u030c\u030a\u0308\u030b\u0303\
 _MINOR += "-\xad\u2010\u2011\u2012\u2013\u2014\u2015\u2212"
 _MAJOR = "_¯,;:!¡?¿/.´`^¨~·¸'\"«»()[]{}§¶©®@¤¢$€£¥*\\&#%+±÷×<=>¬|¦°µ0123456789¼½¾abcdðefghijklmnopqrstuvwxyz"
 
+# The Ukrainian collator has these after z, and takes two more letters for accented forms of them.
+_UKRAINIAN = "абвгдеєжзиіїйклмнопрстуфхцчшщъыэюяь"
+_UKRAINIAN_FORMS = {"ґ": "г", "ё": "е"}
+
 
 def collates_equal(left: str, right: str) -> bool:
     if len(left) + len(right) < SHORT and left.isprintable() and right.isprintable():
@@ -103,15 +120,17 @@ def collates_equal(left: str, right: str) -> bool:
     return _IGNORED.sub("", left) == _IGNORED.sub("", right)
 
 
-def collation_key(text: str) -> tuple[list[int], list[int], list[bool]]:
+def collation_key(text: str, *, ukrainian: bool) -> tuple[list[int], list[float], list[bool]]:
     limits.spend(24 * len(text))
+    alphabet, forms = (_MAJOR + _UKRAINIAN, _UKRAINIAN_FORMS) if ukrainian else (_MAJOR, {})
     major, minor, case = [], [], []
     for character in _IGNORED.sub("", units(text)).replace("ß", "ss"):
         letters = unicodedata.normalize("NFD", character)
         for letter in letters if letters[0].isascii() else character:
-            minor.append(_MINOR.find(letter) + 1)
+            lower = letter.lower()
+            minor.append(0.5 if lower in forms else _MINOR.find(letter) + 1)
             if letter not in _MINOR:
-                rank = _MAJOR.find(letter.lower())
-                major.append(rank if rank >= 0 else len(_MAJOR) + ord(letter))
+                rank = alphabet.find(forms.get(lower, lower))
+                major.append(rank if rank >= 0 else len(alphabet) + ord(letter))
                 case.append(letter.isupper())
     return major, minor, case

@@ -5,7 +5,7 @@ from typing import Any
 from templates_app.languages import limits
 from templates_app.languages.velocity import values
 from templates_app.languages.velocity.scalar_methods import AnyObject
-from templates_app.languages.velocity.values import Character, Entry, Loop, View, same
+from templates_app.languages.velocity.values import Array, Character, Entry, Loop, View, same
 
 # What Velocity gives for a method that returns nothing.
 VOID = ""
@@ -24,6 +24,11 @@ class Collection(AnyObject):
     @staticmethod
     def contains(items: list[Any], sought: Any) -> bool:
         return any(same(item, sought) for item in items)
+
+    @staticmethod
+    def to_array(items: list[Any]) -> Array:
+        limits.spend(8 * len(items))
+        return Array(items)
 
     @staticmethod
     def contains_all(items: list[Any], others: list[Any]) -> bool:

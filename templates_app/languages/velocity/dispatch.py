@@ -61,7 +61,12 @@ _CONVERSIONS: dict[Any, Function] = {
 def _method(function: Function) -> Function:
     receiver, *parameters = inspect.signature(function).parameters.values()
     conversions = [_CONVERSIONS[parameter.annotation] for parameter in parameters]
-    makes_text = receiver.annotation is str and function.__name__ not in ("char_at", "join")
+    makes_text = receiver.annotation is str and function.__name__ not in (
+        "char_at",
+        "join",
+        "to_char_array",
+        "value_of",
+    )
 
     @wraps(function)
     def method(value: Any, *arguments: Any) -> Any:
@@ -100,10 +105,10 @@ _COMMON = _methods(scalars.AnyObject)
 # Java has these, under names that are supported for other types. Giving null for them would be a silent difference.
 _LEFT_OUT: dict[type, set[str]] = {
     **{kind: {"getBytes"} for kind in (str, markup.Mixed)},
-    bool: {"compareTo"},
+    bool: {"compareTo", "valueOf"},
     float: {"getInfinite", "getNaN"},
-    Character: {"compareTo", "toUpperCase", "toLowerCase"},
-    Decimal: {"add"},
+    Character: {"compareTo", "toUpperCase", "toLowerCase", "valueOf"},
+    Decimal: {"add", "valueOf"},
     list: {"replaceAll"},
     Array: {"replaceAll", *collections.CHANGING},
     View: collections.CHANGING,

@@ -6,10 +6,11 @@ from typing import Any
 from jinja2 import nodes
 
 from templates_app.languages import tree
-from templates_app.languages.java.lowering import Lowering
+from templates_app.languages.java.lowering import Lowering, constant_text
 from templates_app.languages.tree import call
 from templates_app.languages.velocity import dispatch, values
 from templates_app.languages.velocity.collection_methods import CHANGING
+from templates_app.languages.velocity.scalar_methods import unsupported_specifier
 
 _TAKE_PATTERNS = {"matches", "replaceAll", "replaceFirst", "split"}
 
@@ -52,6 +53,8 @@ class Expressions(Lowering):
             raise self.refusal(f"the method {name[:40]} is not supported, or not with these arguments", name)
         if name in _TAKE_PATTERNS and arguments:
             self.check_pattern(arguments[0], name)
+        if name == "format" and (specifier := unsupported_specifier(constant_text(arguments[0]) or "")):
+            raise self.refusal(f"the format {specifier} is not supported", name)
         given = [lazy(call(values.new_list, *arguments))] if arguments else []
         return call(dispatch.invoke_changing if name in CHANGING else dispatch.invoke, receiver, str(name), *given)
 

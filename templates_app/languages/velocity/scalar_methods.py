@@ -27,6 +27,10 @@ def _sought(value: Any) -> str:
     return values.text(value)
 
 
+def unsupported_specifier(pattern: str) -> str | None:
+    return next((found[0] for found in _SPECIFIER.finditer(pattern) if found[5] not in set("%nsdf")), None)
+
+
 def _formatted(found: re.Match[str], take: Callable[[str | None], Any]) -> str:
     position, flags, width, precision, kind = found.groups()
     if kind in ("%", "n"):
@@ -85,8 +89,28 @@ class String(AnyObject):
         return text.strip(strings.WHITESPACE)
 
     @staticmethod
+    def strip_leading(text: str) -> str:
+        return text.lstrip(strings.WHITESPACE)
+
+    @staticmethod
+    def strip_trailing(text: str) -> str:
+        return text.rstrip(strings.WHITESPACE)
+
+    @staticmethod
     def char_at(text: str, index: int) -> Character:
         return Character(strings.substring(text, index, index + 1))
+
+    @staticmethod
+    def to_char_array(text: str) -> Array:
+        limits.expect_items(len(text))
+        limits.spend(16 * len(text))
+        return Array(Character(strings.from_units(unit)) for unit in strings.units(text))
+
+    @staticmethod
+    def value_of(_: str, value: Any) -> str:
+        if value is None:
+            raise _unsupported("valueOf of null")
+        return AnyObject.to_string(value)
 
     @staticmethod
     def index_of(text: str, sought: Any, start: int = 0) -> int:
@@ -196,6 +220,8 @@ class Integer(Numeric):
             raise ValueError
         return int(digits)
 
+    value_of = parse_int
+
 
 class Double(Numeric):
     @staticmethod
@@ -203,3 +229,5 @@ class Double(Numeric):
         if (number := numbers.parse_decimal(String.trim(digits))) is None:
             raise ValueError
         return float(number)
+
+    value_of = parse_double

@@ -15,8 +15,13 @@ _WORD = r"[a-zA-Z_@][a-zA-Z0-9_]*+"
 _REFERENCE = re.compile(rf"\$!?(\{{)?({_NAME})")
 _DIRECTIVE = re.compile(rf"#(?:({_WORD})|\{{({_WORD})\}})")
 _STEP = re.compile(rf"\.({_NAME})|\[")
+# To Velocity a colour is a call of an unknown macro. A large email has too many of them to be parsed as such.
+COLOUR = r"(?i:[a-f][0-9a-f]{5}|aaa|bbb|ccc|ddd|eee|fff)"
 # Passes over whatever cannot start anything, such as `$5`, `# ` and `\n`.
-_TEXT = re.compile(r"(?:[^$#\\]++|[$#](?=[0-9\"'%&(),/:;<=>?€-]|[ \t]++[^\s$#\\])|\\(?![$#\\]))*+")
+_TEXT = re.compile(
+    r"(?:[^$#\\]++|[$#](?=[0-9\"'%&(),/:;<=>?€-]|[ \t]++[^\s$#\\])|\\(?![$#\\])"
+    rf"|(?<=[:\"' ])#{COLOUR}(?=[;\"',)]))*+"
+)
 _GARBLED = re.compile(
     r"\$!?#(?:\*|\[\[)|\$\\+!|[$#]!?\\[$#\\]|\$!?\{[${#\\]|\$![$#\\}]|\$!\{(?![a-zA-Z_])|(?<=\\)\$[$#]|\$![ \t]++[$#]"
 )

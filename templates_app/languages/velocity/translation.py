@@ -1,5 +1,6 @@
 """Translates Velocity's directives."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from templates_app.languages.parsing import Document, Grammar, start
 from templates_app.languages.tree import call, internal
 from templates_app.languages.velocity import dispatch, runtime, values
 from templates_app.languages.velocity.expressions import Expressions, lazy
-from templates_app.languages.velocity.scanner import Scanner
+from templates_app.languages.velocity.scanner import COLOUR, Scanner
 
 _GRAMMAR = Grammar(Path(__file__).with_name("grammar.lark"))
 _CHANGING = [call(change).node for change in (dispatch.invoke_changing, dispatch.set_index, dispatch.set_property)]
@@ -32,7 +33,7 @@ class Directives(Expressions):
         super().__init__(text, html=html)
         self.content = self._parsed()
         self.definitions: Body = []
-        self.macros = {str(macro.children[0]) for macro in self.content.find_data("macro")}
+        self.macros = {str(macro.children[0]): self._lenient(macro) for macro in self.content.find_data("macro")}
         # Only a template that stands alone knows on save whether `#fff` is a macro or a colour.
         self.shares_macros = is_partial or any(self.content.find_data("parse"))
         # What a #break here would leave: "foreach", "body" (a macro, block or template) or "string".
@@ -40,6 +41,18 @@ class Directives(Expressions):
 
     def _parsed(self) -> Any:
         return _GRAMMAR.parse(self.document, Scanner(self.document)).children[0]
+
+    def _lenient(self, macro: Any) -> set[int]:
+        """The positions of the parameters that the macro tests or silences, and so can do without."""
+        _, *parameters, content = macro.children
+        tested = [each for branch in content.find_data("branch") for each in branch.children[0].find_data("reference")]
+        silenced = [
+            each
+            for each in content.find_data("reference")
+            if self.document.text.startswith("$!", start(each)) or any(each.find_data("alternative"))
+        ]
+        names = {reference.children[0] for reference in (*tested, *silenced)}
+        return {index for index, each in enumerate(parameters) if each.children[0].children[0] in names}
 
     def template(self) -> nodes.Template:
         body = self.body(self.content)
@@ -130,6 +143,8 @@ class Directives(Expressions):
         *parameters, content = (each if each.data == "content" else each.children for each in rest)
         if name not in self.macros:
             raise self.refusal("#macro is not supported inside a string", node)
+        if re.fullmatch(COLOUR, name):
+            raise self.refusal(f"#{name} is a colour, and cannot be the name of a macro", node)
         names = tuple(self._plain_name(reference, "#macro") for reference, _ in parameters)
         defaults = [default and lazy(self.value(default)) for _, default in parameters]
         body = self._function([tree.binds(*names, "bodyContent"), *self._within("body", content)])
@@ -140,6 +155,9 @@ class Directives(Expressions):
 
     def _invoke(self, name: str, arguments: Any, unknown: str | None, block: nodes.Expr | None) -> Body:
         given = [lazy(self.value(argument)) for argument in (arguments.children if arguments else ())]
+        given = [
+            tree.optional(each) if index in self.macros.get(name, ()) else each for index, each in enumerate(given)
+        ]
         macro = tree.variable(f"#{name}")
         return [tree.stream(call(runtime.call_macro, macro, tree.scope(), unknown, block, *given))]
 

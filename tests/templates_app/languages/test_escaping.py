@@ -41,6 +41,7 @@ def test_only_the_fields_that_a_template_trusts_are_html(compiled, engine):
         ("freemarker", '${["<b>", name, "</b>"]?join("")}'),
         ("freemarker", '${("*" + name + "^")?replace("*", "<b>")?replace("^", "</b>")}'),
         ("freemarker", "<b>${name?html}</b>"),
+        ("freemarker", '[#setting boolean_format="<b>,</b>"]${true}${name}${false}'),
         ("freemarker", "[#escape x as x?html]<b>${name}</b>[/#escape]"),
         ("freemarker", "[#compress] <b>${name}</b> [/#compress]"),
         ("freemarker", '[#ftl output_format="HTML"][#assign s]<b>${name}</b>[/#assign]${s}'),

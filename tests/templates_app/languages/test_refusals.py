@@ -31,6 +31,12 @@ from tests.templates_app.languages import corpus, generated, hostile
         ("velocity", "  $a.matches('(')", 6, "regular expression"),
         ("velocity", '  #set($a = "$b.nope()")', 13, "nope"),
         ("velocity", "  #foreach($a in $b)#break($foreach.parent)#end", 21, "#break"),
+        ("velocity", "  $a.format('%x', 1)", 6, "%x"),
+        ("velocity", "  #macro(ffffff)#end", 3, "colour"),
+        ("jinja", "  {{ 0x" + "f" * 5000 + " }}", 6, "too long"),
+        ("freemarker", '  ${a?date("YYYY-MM-dd")}', 7, "letter Y"),
+        ("freemarker", '[#setting locale="uk"]${a?string.currency}', 27, "country"),
+        ("freemarker", '[#setting locale="de"]${a?string("HH:mm z")}', 27, "z in a date format"),
         ("freemarker", "  ${a?eval}", 7, "?eval"),
         ("freemarker", '  ${"freemarker.template.utility.Execute"?new()}', 43, "?new"),
         ("freemarker", "  ${a?api}", 7, "?api"),
@@ -88,3 +94,24 @@ def test_a_huge_template_of_one_repeated_thing_is_parsed_or_refused(compiled, en
 def test_a_template_over_two_megabytes_is_refused(compiled, engine):
     with pytest.raises(InvalidTemplate, match="2 MB"):
         compiled("я" * 1_100_000, engine)
+
+
+@pytest.mark.parametrize(
+    ("engine", "text"),
+    [
+        ("jinja", "{% if a %}" * 500 + "{% endif %}" * 500),
+        ("jinja", "{{ a" + " + a" * 3000 + " }}"),
+        ("jinja", "{% for a in b %}" * 25 + "{% endfor %}" * 25),
+        ("velocity", "#foreach($a in $b)" * 25 + "#end" * 25),
+    ],
+    ids=["conditions", "sum", "loops", "velocity loops"],
+)
+def test_nesting_that_is_too_deep_is_refused_at_its_line(compiled, engine, text):
+    with pytest.raises(InvalidTemplate, match=r"line 2, .*nested"):
+        compiled(f"Hello\n{text}", engine)
+
+
+def test_colours_do_not_count_towards_the_tags_of_a_large_velocity_email(compiled):
+    rows = '<tr><td bgcolor="#F4F4F4" style="color:#fff;border:1px solid #cccccc">Row</td></tr>\r\n' * 22_000
+
+    assert compiled(f"$name{rows}", "velocity", html=True).render({"name": "Ana"}) == f"Ana{rows}"
