@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from confluent_kafka import ConsumerGroupState, ConsumerGroupTopicPartitions, KafkaException, TopicPartition
-from confluent_kafka.admin import AdminClient, OffsetSpec
+from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
 from django.conf import settings
 from django.db.models import Count, Min, Q
 from django.utils import timezone
@@ -109,8 +109,8 @@ def _lags(admin: AdminClient) -> Iterator[Lag]:
         committed = {(each.topic, each.partition): each.offset for each in asked[group].result().topic_partitions}
         for topic in sorted({*expected[group], *(name for name, _ in committed)} & existing.keys()):
             partitions = list(existing[topic].partitions)
-            first = _offsets(admin, topic, partitions, OffsetSpec.earliest())
-            end = _offsets(admin, topic, partitions, OffsetSpec.latest())
+            first = _offsets(admin, topic, partitions, OffsetSpec.earliest())  # type: ignore[no-untyped-call]
+            end = _offsets(admin, topic, partitions, OffsetSpec.latest())  # type: ignore[no-untyped-call]
             behind = [end[each] - max(first[each], committed.get((topic, each), 0)) for each in partitions]
             yield Lag(group, topic, sum(max(records, 0) for records in behind))
 

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from django.conf import settings
 from django.contrib.sessions.models import Session
+from django.db import transaction
 from django.db.models import Exists, Model, OuterRef, QuerySet
 from django.utils import timezone
 
@@ -14,6 +15,7 @@ from channels.models import CapturedMessage
 from core.ids import first_id_at
 from core.live_settings import values
 from core.live_settings.meanings import Format, declare, whole_number
+from inbox.live import changes
 from inbox.models import InboxMessage
 from notifications.console import finding
 from notifications.console.models import Tally
@@ -62,7 +64,8 @@ def _terms() -> tuple[int, int | None]:
 def _deliveries(cutoff: datetime) -> Iterator[None]:
     for batch in _batches(Delivery.objects.filter(id__lt=first_id_at(cutoff.timestamp()))):
         # The statement that deletes also checks, so a row that an operator has just retried or cancelled stays.
-        yield _remove(batch.filter(due_at=None, updated_at__lt=cutoff))
+        _remove(batch.filter(due_at=None, updated_at__lt=cutoff))
+        yield
 
 
 def _notifications(cutoff: datetime) -> Iterator[None]:
@@ -81,7 +84,13 @@ def _inbox(_: datetime) -> Iterator[None]:
         cutoff = timezone.now() - timedelta(days=days)
         # A message has its delivery's id, which is older than the message by however long the delivery waited.
         for batch in _batches(InboxMessage.objects.filter(id__lt=first_id_at(cutoff.timestamp()))):
-            yield _remove(batch.filter(created_at__lt=cutoff))
+            old = batch.filter(created_at__lt=cutoff)
+            with transaction.atomic():
+                # So that the unread count on an open page follows.
+                if owners := set(old.values_list("owner", flat=True)):
+                    changes.record(owners)
+                    _remove(old)
+            yield
 
 
 def _the_rest(cutoff: datetime) -> Iterator[None]:
@@ -93,7 +102,8 @@ def _the_rest(cutoff: datetime) -> Iterator[None]:
     ]
     for rows in old:
         for batch in _batches(rows):
-            yield _remove(batch)
+            _remove(batch)
+            yield
 
 
 def _batches(rows: QuerySet[Row]) -> Iterator[QuerySet[Row]]:

@@ -4,10 +4,10 @@ import functools
 import operator
 from collections.abc import Callable
 from typing import NamedTuple
+from uuid import UUID
 
 from django import forms
 from django.contrib import admin, messages
-from django.core.exceptions import ValidationError
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
@@ -129,8 +129,8 @@ def act_on_all(request: HttpRequest, action: Action, rows: QuerySet[Delivery], d
 
 def _act_on_ticked(request: HttpRequest, action: Action, among: QuerySet[Delivery]) -> None:
     try:
-        ticked = among.filter(id__in=request.POST.getlist("id"))
-    except ValidationError:
+        ticked = among.filter(id__in=[UUID(str(id_)) for id_ in request.POST.getlist("id")])
+    except ValueError:
         ticked = among.none()
     if not (ids := list(ticked.values_list("id", flat=True))):
         messages.warning(request, gettext("Tick one or more deliveries first."))

@@ -12,8 +12,9 @@ from unfold.widgets import UnfoldAdminTextInputWidget
 
 from core.access import change_log
 from core.errors import Refused, TryLater
+from core.vocabulary import Channel
 from notifications.console.personal_data import rights
-from notifications.console.personal_data.identity import identify
+from notifications.console.personal_data.identity import as_address, identify
 
 PERMISSION = "console.handle_personal_data"
 TITLE = _("Personal data")
@@ -64,5 +65,12 @@ def personal_data_page(request: HttpRequest) -> HttpResponse:
             headers = {"Content-Disposition": 'attachment; filename="personal-data.json"'}
             return HttpResponse(rights.as_json(sections), "application/json", headers=headers)
         found = {name.replace("_", " "): size for name, size in rights.sizes(sections).items()}
-        context |= {"who": form.who, "addresses": sorted(form.who.addresses), "found": found}
+        shown = [each["delivery"] for each in sections["deliveries"]]
+        unlisted = {as_address(each.address or "") for each in shown if each.channel != Channel.INBOX}
+        context |= {
+            "who": form.who,
+            "addresses": sorted(form.who.addresses),
+            "unlisted": sorted(filter(None, unlisted - form.who.addresses)),
+            "found": found,
+        }
     return TemplateResponse(request, "console/personal_data.html", context)

@@ -1,7 +1,7 @@
 """Export and erasure of everything that is kept about one person."""
 
 import logging
-from typing import Any
+from typing import Any, cast
 from uuid import UUID
 
 import msgspec
@@ -36,7 +36,7 @@ def export(who: Identity) -> dict[str, Any]:
         "captured_messages": list(_captured(ids).values("channel", "address", "subject", "text", "created_at")),
     }
     for _, more in personal_data.exporting.send(Identity, person=who.person, addresses=who.addresses):
-        sections.update(more)
+        sections.update(cast(dict[str, Any], more))
     return sections
 
 

@@ -42,3 +42,22 @@ def test_a_superuser_can_switch_a_keycloak_account_off(admin_client):
     admin_client.post(f"/admin/auth/user/{account.pk}/change/", {"is_staff": "on"})
 
     assert not User.objects.get(username="oidc:17").is_active
+
+
+def test_a_viewer_is_offered_no_action_on_any_list(member, rf):
+    request = rf.get("/admin/")
+    request.user = member("viewer")
+
+    assert [name for page in admin.site._registry.values() for name in page.get_actions(request)] == []
+
+
+def test_an_account_without_a_role_opens_no_page_of_the_product(client, django_user_model):
+    client.force_login(django_user_model.objects.create_user("new", is_staff=True))
+    paths = ["/admin/personal-data/"]
+    for model, page in admin.site._registry.items():
+        routes = [str(each.pattern) for each in page.urls if "<" not in str(each.pattern)]
+        paths += [f"/admin/{model._meta.app_label}/{model._meta.model_name}/{route}" for route in routes]
+
+    opened = [path for path in paths for ask in (client.get, client.post) if ask(path).status_code not in (403, 405)]
+
+    assert opened == []
