@@ -59,8 +59,6 @@ class Payload(msgspec.Struct, omit_defaults=True):
     time_zone: str = ""
     limit_key: str = ""
     """Stands for a recipient who has several addresses and no id."""
-    step: int = 0
-    """Its place in a fallback chain, from 1."""
     fallback_after: int | None = None
     data: Mapping[str, Any] = {}
     shared: Shared | None = None
@@ -104,6 +102,7 @@ class Entry(msgspec.Struct):
     provider: str = ""
     reference: str = ""
     fallback_for: str | None = None
+    step: int = 0
     lease_until: float = 0
     """As its holder knows it."""
     charged: bool = False

@@ -49,5 +49,5 @@ def _goes_into_digest(entry: Entry, policy: Policy) -> bool:
     if not (types.named(payload.type).digest_cron or (policy.wants_digest(payload.type) and not payload.overrides)):
         return False
     # A digest has no place for a secret, an attachment or a step of a fallback chain.
-    stands_alone = entry.sensitive or payload.step or payload.is_digest or (payload.shared and payload.shared.email)
+    stands_alone = entry.sensitive or entry.step or payload.is_digest or (payload.shared and payload.shared.email)
     return entry.channel == Channel.EMAIL and entry.priority != Priority.IMMEDIATE and not stands_alone

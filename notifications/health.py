@@ -20,9 +20,9 @@ class Hold(NamedTuple):
     detail: str = ""
 
 
-def holds() -> dict[str, Hold]:
+def holds(down_for: timedelta = timedelta()) -> dict[str, Hold]:
     """By medium, what keeps its due deliveries waiting. It is worked out when read, not written to each row."""
-    down = dict(ProviderState.objects.exclude(down_since=None).values_list("name", "trouble"))
+    down = dict(ProviderState.objects.filter(down_since__lte=timezone.now() - down_for).values_list("name", "trouble"))
     found = {}
     for medium, providers in catalog.providers().items():
         if catalog.is_paused(catalog.MEDIA[medium]):

@@ -26,7 +26,7 @@ _read_attempts = msgspec.json.Decoder(list[Attempt]).decode
 
 _NEW_COLUMNS = (
     *("id", "notification_id", "position", "channel", "address", "realm", "recipient", "subject", "version_id"),
-    *("priority", "sensitive", "watched", "fallback_for", "payload", "size"),
+    *("priority", "sensitive", "watched", "fallback_for", "step", "payload", "size"),
     *("status", "reason", "detail", "lane", "due_at", "expires_at", "updated_at"),
 )
 
@@ -42,7 +42,7 @@ def add(entries: Sequence[Entry], shared_sizes: Mapping[str, int]) -> None:
         rows.append(
             (
                 *(e.id, e.notification_id, e.position, e.channel, e.address, e.realm, e.recipient, e.subject),
-                *(e.version_id, e.priority, e.sensitive, e.watched, e.fallback_for, payload, size),
+                *(e.version_id, e.priority, e.sensitive, e.watched, e.fallback_for, e.step, payload, size),
                 *(str(e.status), str(e.reason), e.detail, e.lane, due_at, stamp(e.expires_at), now),
             )
         )
@@ -119,9 +119,9 @@ def remove_routed(entries: Sequence[Entry]) -> set[str]:
     return ids
 
 
-def ask_to_cancel(deliveries: QuerySet[Delivery]) -> None:
+def ask_to_cancel(ids: Collection[str]) -> None:
     """Whoever claims these rows next cancels them. An attempt that is under way still records its outcome."""
-    deliveries.filter(due_at__isnull=False).update(cancelling=True)
+    Delivery.objects.filter(id__in=ids, due_at__isnull=False).update(cancelling=True)
 
 
 def overdue(limit: int) -> list[Entry]:
@@ -165,7 +165,7 @@ def _entry_columns() -> str:
     return f"""{hex_of("id")}, {hex_of("notification_id")}, position, channel, address, realm, recipient, subject,
         version_id, priority, sensitive, watched, status, reason, detail, lane, {seconds_of("due_at")},
         {seconds_of("expires_at")}, payload, attempts, token, strikes, retries, cancelling, provider, reference,
-        {hex_of("fallback_for")}"""
+        {hex_of("fallback_for")}, step"""
 
 
 def _entry(row: tuple[Any, ...]) -> Entry:

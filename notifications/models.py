@@ -129,7 +129,9 @@ class Delivery(models.Model):
 
     id = models.UUIDField(primary_key=True)
     # The constraint would cost a look-up for every row, and both tables are only ever written together.
-    notification = models.ForeignKey(Notification, models.DO_NOTHING, db_constraint=False, related_name="deliveries")
+    notification = models.ForeignKey(
+        Notification, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="deliveries"
+    )
     position = models.IntegerField(help_text="The recipient's place in the request, from 0.")
     channel = models.TextField()
     address = models.TextField()
@@ -141,6 +143,7 @@ class Delivery(models.Model):
     sensitive = models.BooleanField()
     watched = models.BooleanField(help_text="A fallback or a callback depends on how it ends.")
     fallback_for = models.UUIDField(null=True)
+    step = models.SmallIntegerField(db_default=0, help_text="Its place in a fallback chain, from 1.")
     payload = models.TextField()
     size = models.IntegerField(help_text="Bytes that a worker holds for it.")
 
@@ -164,6 +167,7 @@ class Delivery(models.Model):
     class Meta:
         verbose_name_plural = "deliveries"
         indexes = [
+            models.Index(fields=["notification", "position"], name="delivery_by_notification"),
             models.Index(fields=["lane", "due_at"], condition=Q(due_at__isnull=False), name="delivery_due"),
             models.Index(fields=["expires_at"], condition=Q(due_at__isnull=False), name="delivery_expiring"),
             models.Index(fields=["recipient"], condition=Q(recipient__gt=""), name="delivery_by_recipient"),

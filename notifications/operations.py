@@ -1,7 +1,7 @@
 """Changes to deliveries that no worker holds: cancelling, retrying and expiring."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -17,9 +17,12 @@ BATCH_SIZE = 500
 
 def cancel(deliveries: QuerySet[Delivery]) -> int:
     """Returns how many were cancelled at once. One that a worker holds is cancelled unless its attempt succeeds."""
-    ledger.ask_to_cancel(deliveries)
-    waiting = deliveries.filter(status__in=[Status.QUEUED, Status.ROUTING])
-    return _change_each(waiting, lambda entry: Change(entry, Status.CANCELLED, Reason.CANCELLED))
+    count = 0
+    for tokens in _batches(deliveries.filter(due_at__isnull=False)):
+        ledger.ask_to_cancel(tokens)
+        waiting = [entry for entry in ledger.read(tokens) if entry.status in (Status.QUEUED, Status.ROUTING)]
+        count += len(settling.settle([Change(entry, Status.CANCELLED, Reason.CANCELLED) for entry in waiting]))
+    return count
 
 
 def retry(deliveries: QuerySet[Delivery]) -> int:
@@ -30,7 +33,13 @@ def retry(deliveries: QuerySet[Delivery]) -> int:
         return Change(entry, waiting_status(entry), due_at=time.time(), lane=lane, retries=0)
 
     failed = deliveries.filter(status=Status.FAILED, sensitive=False, cancelling=False, expires_at__gt=timezone.now())
-    return _change_each(failed, again)
+    count = 0
+    for tokens in _batches(failed):
+        # A row whose token has moved may no longer be a failed one.
+        made = settling.settle([again(entry) for entry in ledger.read(tokens) if entry.token == tokens[entry.id]])
+        doorbell.ring_on_commit(change.lane for change in made)
+        count += len(made)
+    return count
 
 
 def expire_overdue() -> bool:
@@ -42,14 +51,9 @@ def expire_overdue() -> bool:
     return len(entries) == BATCH_SIZE
 
 
-def _change_each(deliveries: QuerySet[Delivery], change: Callable[[Entry], Change]) -> int:
-    count = 0
-    rest = deliveries.order_by("id")
+def _batches(deliveries: QuerySet[Delivery]) -> Iterator[dict[str, int]]:
+    """Fencing tokens by id. Each batch commits by itself, so a worker never waits long for a row."""
+    rest = deliveries = deliveries.order_by("id")
     while rows := dict(rest.values_list("id", "token")[:BATCH_SIZE]):
-        tokens = {id_.hex: token for id_, token in rows.items()}
-        # A row whose token has moved may no longer be one of those that were asked for.
-        made = settling.settle([change(entry) for entry in ledger.read(tokens) if entry.token == tokens[entry.id]])
-        doorbell.ring_on_commit(each.lane for each in made if each.lane)
-        count += len(made)
-        rest = deliveries.order_by("id").filter(id__gt=max(rows))
-    return count
+        yield {id_.hex: token for id_, token in rows.items()}
+        rest = deliveries.filter(id__gt=max(rows))

@@ -62,16 +62,20 @@ def decide(routings: Sequence[Routing], *, may_call_out: bool) -> None:
 
 
 def missing_variables(routing: Routing) -> list[str]:
-    own, common = routing.addressee.data, routing.shared.data if routing.shared else {}
     return sorted(
         {
             name
             for decision in routing.decisions
             if decision.version
             for name in decision.version.required
-            if own.get(name, common.get(name)) is None and name != ROLES
+            if not _is_given(routing, name) and name != ROLES
         }
     )
+
+
+def _is_given(routing: Routing, name: str) -> bool:
+    own = routing.addressee.data
+    return (own[name] if name in own else routing.shared and routing.shared.data.get(name)) is not None
 
 
 def entries_for(routing: Routing) -> list[Entry]:
@@ -96,7 +100,7 @@ def _entry(routing: Routing, decision: Decision) -> Entry:
     channel, version, reason = decision.channel, decision.version, decision.reason
     data = addressee.data
     # The directory's word on roles outranks a request's. The built-in directory keeps none.
-    if version and ROLES in version.variables and (directory.is_remote() or ROLES not in data):
+    if version and ROLES in version.variables and (directory.is_remote() or not _is_given(routing, ROLES)):
         data = {**data, ROLES: list(profile.roles or ())}
     waits = decision.status in (Status.QUEUED, Status.ROUTING)
     if waits and order.due_at > time.time():
@@ -150,7 +154,7 @@ def _chain(entries: Sequence[Entry], order: Order) -> None:
     for entry in entries:
         if not leaders or leaders[-1].channel != entry.channel:
             leaders.append(entry)
-        entry.payload.step, entry.payload.fallback_after = len(leaders), order.fallback_after
+        entry.step, entry.payload.fallback_after = len(leaders), order.fallback_after
         if len(leaders) > 1:
             entry.fallback_for, entry.reason = leaders[-2].id, Reason.FALLBACK_WAITS
             entry.due_at = fallback_due(entry, order.due_at, len(leaders) - 1)

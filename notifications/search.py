@@ -4,9 +4,8 @@ import contextlib
 from collections.abc import Mapping
 from datetime import datetime
 
-from django.db.models import Q, QuerySet
-from django.db.models.fields.json import KeyTextTransform
-from django.db.models.lookups import Exact
+from django.db.models import BooleanField, Q, QuerySet
+from django.db.models.expressions import RawSQL
 
 from core import database
 from core.ids import first_id_at
@@ -27,7 +26,8 @@ def to_recipient(text: str) -> Q:
 def with_context(wanted: Mapping[str, str]) -> Q:
     if database.is_postgres():
         return Q(context__isnull=False, context__contains=wanted)
-    return Q(*(Exact(KeyTextTransform(key, "context"), value) for key, value in wanted.items()))
+    has_pair = "EXISTS (SELECT 1 FROM json_each(context) WHERE key = %s AND value = %s)"
+    return Q(*(RawSQL(has_pair, pair, BooleanField()) for pair in wanted.items()))
 
 
 def notifications(

@@ -69,7 +69,8 @@ class Reason(StrEnum):
     SYSTEM_PREFERENCE = "system_preference", "The system's preferences switch this channel off."
     SUPPRESSED = "suppressed", "The address is suppressed. Lift that in the admin if it works again."
     DIGESTED = "digested", "It went into a digest instead of going by itself."
-    FALLBACK_UNUSED = "fallback_unused", "Another channel took the notification, so this fallback was not needed."
+    FALLBACK_UNUSED = "fallback_unused", "It was not needed: an earlier channel did not fail, or another arrived."
+    PASSED_OVER = "passed_over", "Its channel had no working provider, so the next of the chain was used."
 
     UNKNOWN_RECIPIENT = "unknown_recipient", "The directory has no such user."
     MISSING_VARIABLES = "missing_variables", "The data lacks variables that the template needs."

@@ -41,7 +41,10 @@ class Server(NamedTuple):
             ) from None
         if parts.username and parts.scheme == "smtp":
             raise ValueError("Credentials are never sent over plain SMTP. Use smtp+tls:// or smtps://.")
-        return cls(parts.scheme, parts.hostname, port, unquote(parts.username or ""), unquote(parts.password or ""))
+        user, password = unquote(parts.username or ""), unquote(parts.password or "")
+        if not (user + password).isascii():
+            raise ValueError("The user and password may have only ASCII characters.")
+        return cls(parts.scheme, parts.hostname, port, user, password)
 
     def open(self, oauth_token: Callable[[], str] | None = None) -> smtplib.SMTP:
         """Greet, secure and sign in. Raises OSError, of which smtplib's and ssl's errors are kinds."""

@@ -103,7 +103,7 @@ class NotificationView(OwnNotificationsView):
 
 
 class DeliveriesView(OwnNotificationsView):
-    ordering = ["id"]
+    ordering = ["position", "id"]
 
     @extend_schema(parameters=PAGING, responses=DeliveryPage)
     def get(self, request: Request, id: UUID) -> Response:

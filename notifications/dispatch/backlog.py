@@ -26,11 +26,13 @@ class Backlog:
         self.calls: deque[Call] = deque()
         self._last_claim = (0, 0.0)
 
-    def refill(self, at_least: int, at_most: int | None, batch_size: int, health: Health) -> None:
+    def refill(
+        self, at_least: int, at_most: int | None, batch_size: int, health: Health, suspect_in_hand: bool
+    ) -> None:
         count, claimed_at = self._last_claim
         pace = count / max(time.monotonic() - claimed_at, 0.001)
         limit = min(max(at_least, min(int(pace * CLAIM_SECONDS), count * 4)), at_most or LARGEST_CLAIM, LARGEST_CLAIM)
-        claimed = self.watch.claim(limit)
+        claimed = self.watch.claim(limit, suspect_in_hand=suspect_in_hand)
         if not claimed:
             return
         self._last_claim = (len(claimed), time.monotonic())

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import msgspec
 from django.db import transaction
 
-from channels.contract import EmailOptions, Failed, Message, Outcome, Provider, Retry, Unavailable
+from channels.contract import EmailOptions, Failed, Message, Outcome, Provider, Retry, Sent, Unavailable
 from core import background, database
 from core.vocabulary import Priority
 from notifications import ledger, settling
@@ -31,10 +31,14 @@ _PRIORITIES = {priority.value: priority for priority in Priority}
 
 class Call(msgspec.Struct):
     entries: Sequence[Entry]
-    version: Version
+    version: Version | None
     unsubscribe_urls: dict[str, str]
     not_before: float
     """When the provider's rate allows it."""
+
+
+CHECK = Call((), None, {}, 0)
+"""Only reaches the provider and signs in."""
 
 
 class Result(msgspec.Struct):
@@ -46,8 +50,10 @@ class Result(msgspec.Struct):
 
 
 def make(call: Call, provider: Provider) -> Result:
+    if call.version is None:
+        return Result(outcome=provider.check() or Sent())
     result = Result()
-    rendered = _render(call, result)
+    rendered = _render(call, call.version, result)
     now = time.time()
     ready = []
     for entry, message in rendered:
@@ -64,7 +70,7 @@ def make(call: Call, provider: Provider) -> Result:
     return result
 
 
-def _render(call: Call, result: Result) -> list[tuple[Entry, Message]]:
+def _render(call: Call, version: Version, result: Result) -> list[tuple[Entry, Message]]:
     rendered = []
     characters, stop_at = 0, time.monotonic() + BATCH_RENDER_SECONDS
     for index, entry in enumerate(call.entries):
@@ -72,7 +78,7 @@ def _render(call: Call, result: Result) -> list[tuple[Entry, Message]]:
             result.again.append(msgspec.structs.replace(call, entries=call.entries[index:]))
             break
         try:
-            content = render(entry, call.version)
+            content = render(entry, version)
         except RenderFailed as error:
             result.changes.append(Change(entry, Status.FAILED, Reason.RENDER_FAILED, storable(str(error))))
             continue

@@ -21,6 +21,8 @@ class Watch:
     def __init__(self, lane_names: Sequence[str]) -> None:
         self.lanes = lane_names
         self.next_look = 0.0
+        self.found_work = False
+        """Whether the last claim did. If not, a read is a cheaper way to look than a claim is."""
         self._warm_until = 0.0
 
     def wake(self) -> None:
@@ -30,15 +32,19 @@ class Watch:
     def keep_warm(self) -> None:
         self._warm_until = time.monotonic() + WARM_SECONDS
 
-    def rest(self) -> None:
+    def rest(self, *, can_be_rung: bool = True) -> None:
         now = time.monotonic()
-        cold_poll = 1.0 if settings.REDIS_URL else 0.1
+        cold_poll = 1.0 if settings.REDIS_URL and can_be_rung else 0.1
         self.next_look = now + (WARM_POLL if now < self._warm_until else cold_poll)
 
-    def claim(self, limit: int) -> list[Entry]:
-        """From the first lane that has any. A suspect comes by itself."""
+    def claim(self, limit: int, *, suspect_in_hand: bool = False) -> list[Entry]:
+        """From the first lane that has any. Suspects come one at a time, so that only the guilty one dies again."""
         for lane in self.lanes:
-            if entries := ledger.claim(lane, 1 if lanes.is_alone(lane) else limit):
+            if suspect_in_hand and lanes.is_alone(lane):
+                continue
+            entries = ledger.claim(lane, 1 if lanes.is_alone(lane) else limit)
+            self.found_work = bool(entries)
+            if entries:
                 self.keep_warm()
                 if len(entries) == limit > 1:
                     doorbell.ring([lane])

@@ -85,8 +85,13 @@ class Pool:
         return len(self._open)
 
     @property
-    def busy(self) -> list[Connection]:
-        return [connection for connection in self._open.values() if connection.call]
+    def calls(self) -> list[Call]:
+        """Those that are under way, or ended and not yet recorded."""
+        return [connection.call for connection in self._open.values() if connection.call]
+
+    @property
+    def was_used_lately(self) -> bool:
+        return any(each.call or each.used_at > time.monotonic() - IDLE_SECONDS for each in self._open.values())
 
     @property
     def busy_count(self) -> int:

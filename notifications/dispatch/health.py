@@ -43,6 +43,11 @@ class Health:
     def is_down(self) -> bool:
         return self._failures > 0 or time.time() < self._hold_until
 
+    @property
+    def needs_check(self) -> bool:
+        """No message has probed it for longer than any pause lasts."""
+        return self._failures > 0 and time.time() > max(self._failed_at + LONGEST_PAUSE + 1, self._hold_until)
+
     def calls_allowed(self, urgent: bool) -> int:
         now = time.time()
         if now < self._hold_until:

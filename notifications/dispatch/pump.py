@@ -16,7 +16,7 @@ from core import background, configuration, database
 from core.vocabulary import Priority
 from notifications import lanes, ledger, settling
 from notifications.dispatch.backlog import Backlog
-from notifications.dispatch.calls import Result
+from notifications.dispatch.calls import CHECK, Result
 from notifications.dispatch.connections import Connection, Pool
 from notifications.dispatch.health import Health
 from notifications.entries import Change
@@ -89,10 +89,21 @@ class Pump:
         self._pool.tidy()
         for backlog in self._backlogs:
             backlog.give_back(time.time() - STALE_SECONDS)
-        calls = [*(each.call for each in self._pool.busy if each.call), *(c for b in self._backlogs for c in b.calls)]
+        calls = [*self._pool.calls, *(c for b in self._backlogs for c in b.calls)]
         renew_before = time.time() + ledger.LEASE_SECONDS * 0.75
         ledger.renew([entry for call in calls for entry in call.entries if 0 < entry.lease_until < renew_before])
+        self._keep_in_touch()
         self._next_upkeep = time.monotonic() + UPKEEP_SECONDS
+
+    def _keep_in_touch(self) -> None:
+        """Without a message to send: listen for receipts, and learn whether a provider that was down is back."""
+        needs_check = self.health.needs_check and not self._pool.busy_count
+        if self.stop.is_set() or not (needs_check or self.configured.provider.stays_open):
+            return
+        if not self._pool.size and self._pool.may_grow(urgent=False):
+            self._pool.grow(1, urgent=False)
+        if needs_check and (connection := self._pool.idle(urgent=False)):
+            self._pool.hand(connection, CHECK)
 
     def _feed(self, backlog: Backlog) -> float:
         """Start what can be started, and return how long there is nothing more to do."""
@@ -134,15 +145,18 @@ class Pump:
     def _refill(self, backlog: Backlog) -> None:
         pool, urgent, provider = self._pool, backlog.urgent, self.configured.provider
         configuration.refresh()
-        if pool.size:
-            # Whoever is rung may find every slot taken, so those who hold slots keep looking.
+        if pool.was_used_lately:
             backlog.watch.keep_warm()
         bookable = self.health.bookable(urgent) if self._is_wanted() else 0
-        if bookable == 0 or not (pool.idle(urgent) or ledger.has_due(backlog.watch.lanes)):
-            backlog.watch.rest()
+        if bookable == 0 or not (
+            (backlog.watch.found_work and pool.idle(urgent)) or ledger.has_due(backlog.watch.lanes)
+        ):
+            # Whoever is rung may find every slot taken, so those who hold slots do not count on a ring.
+            backlog.watch.rest(can_be_rung=not pool.size)
         elif pool.idle(urgent):
             at_most = 1 if self.health.is_down else bookable
-            backlog.refill(max(provider.batch_size, pool.size), at_most, provider.batch_size, self.health)
+            suspect = any(lanes.is_alone(entry.lane) for call in pool.calls for entry in call.entries[:1])
+            backlog.refill(max(provider.batch_size, pool.size), at_most, provider.batch_size, self.health, suspect)
         else:
             # Rows are claimed only with a connection in hand, or they would be kept from a process that has one.
             pool.grow(1, urgent)

@@ -1,13 +1,14 @@
 """Turns `routing` rows into deliveries once the directory answers."""
 
+import contextlib
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import msgspec
 from django.db import transaction
 
-from core import configuration
+from core import background, configuration
 from notifications import lanes, ledger, planning, settling
 from notifications.dispatch.claiming import Watch, screen
 from notifications.dispatch.outcomes import backoff, jittered, storable
@@ -47,7 +48,8 @@ class Router:
         entries, changes = screen(claimed)
         ledger.attach_shared(entries)
         routings = list(map(_routing, entries))
-        planning.decide(routings, may_call_out=True)
+        with _leases_kept(entries):
+            planning.decide(routings, may_call_out=True)
 
         routed = []
         for entry, routing in zip(entries, routings, strict=True):
@@ -67,6 +69,23 @@ class Router:
         due_at = time.time() + jittered(backoff(entry.retries, self._longest_backoff))
         retries = min(entry.retries + 1, 100)
         return Change(entry, Status.ROUTING, Reason.DIRECTORY_UNAVAILABLE, storable(outage), due_at, retries=retries)
+
+
+@contextlib.contextmanager
+def _leases_kept(entries: Sequence[Entry]) -> Iterator[None]:
+    """A slow directory can take longer over a batch than a lease lasts."""
+
+    def renew(done: threading.Event) -> None:
+        while not done.wait(ledger.LEASE_SECONDS / 4):
+            ledger.renew(entries)
+
+    done = threading.Event()
+    renewer = background.start("router leases", renew, done)
+    try:
+        yield
+    finally:
+        done.set()
+        renewer.join()
 
 
 def _routing(entry: Entry) -> Routing:

@@ -3,31 +3,64 @@
 import time
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
 
 from core import database
 from core.vocabulary import Channel
-from notifications import doorbell, ledger, settling
+from notifications import doorbell, health, lanes, ledger, settling
 from notifications.entries import Change, Entry
 from notifications.models import Delivery
 from notifications.planning import fallback_due
 from notifications.statuses import Reason, Status
 
+PASS_OVER_AFTER = timedelta(seconds=10)
+BATCH_SIZE = 200
+
 _GAVE_UP = {Status.FAILED, Status.EXPIRED, Status.SKIPPED}
+_DEFERRED = {Reason.QUIET_HOURS, Reason.RATE_LIMITED}
 
 
-def _may_move_a_chain(change: Change) -> bool:
-    return change.entry.watched and (change.status in _GAVE_UP or change.status == Status.DELIVERED)
+def _may_move_a_chain(change: Change) -> object:
+    ended = change.status in _GAVE_UP or change.status == Status.DELIVERED
+    return change.entry.step and (ended or change.reason in _DEFERRED)
 
 
 @settling.follows(_may_move_a_chain)
 def move_chains(changes: Sequence[Change]) -> None:
-    for chain in _chains_of([change.entry for change in changes]):
-        _make(_next_step(chain))
+    _make([change for chain in _chains_of([each.entry for each in changes]) for change in _next_moves(chain)])
 
 
 def note_read(delivery_ids: Collection[str]) -> None:
-    for chain in _chains_of([entry for entry in ledger.read(delivery_ids) if entry.watched]):
-        _make(_drop_the_rest(chain))
+    chains = _chains_of([entry for entry in ledger.read(delivery_ids) if entry.step])
+    _make([change for chain in chains for change in _drop_all_but(Channel.INBOX, chain)])
+
+
+def pass_over_outages() -> bool:
+    """Give up a step whose channel has no working provider, if another comes after it. Returns whether any was."""
+    holds = health.holds(down_for=PASS_OVER_AFTER)
+    stuck = {medium: hold for medium, hold in holds.items() if hold.reason is not Reason.CHANNEL_PAUSED}
+    held = Delivery.objects.filter(reason__gt="", reason=Reason.FALLBACK_WAITS)
+    waiting = Delivery.objects.filter(
+        id__in=held.values("fallback_for"),
+        lane__in=[lane for medium in stuck for urgent in (True, False) for lane in lanes.of(medium, urgent)],
+        status=Status.QUEUED,
+        due_at__lte=timezone.now() + PASS_OVER_AFTER,
+    ).exclude(reason=Reason.FALLBACK_WAITS)
+    if not (leaders := ledger.entries_of(waiting[:BATCH_SIZE])):
+        return False
+    steps = {(entry.notification_id, entry.position, entry.step) for entry in leaders}
+    with transaction.atomic():
+        changes = [
+            Change(entry, Status.SKIPPED, Reason.PASSED_OVER, hold.detail)
+            for chain in _chains_of(leaders)
+            for entry in chain
+            if (entry.notification_id, entry.position, entry.step) in steps and entry.status == Status.QUEUED
+            if (hold := stuck.get(lanes.medium_of(entry.lane)))
+        ]
+        return bool(settling.settle(changes))
 
 
 def _chains_of(entries: Sequence[Entry]) -> list[list[Entry]]:
@@ -36,46 +69,49 @@ def _chains_of(entries: Sequence[Entry]) -> list[list[Entry]]:
     # Two devices that fail at once would otherwise each see the other still trying.
     database.lock("fallback")
     recipients = {(entry.notification_id, entry.position) for entry in entries}
-    notifications, positions = zip(*recipients, strict=True)
+    notifications, positions = map(set, zip(*recipients, strict=True))
+    rows = Delivery.objects.filter(notification__in=notifications, position__in=positions, step__gt=0)
     chains = defaultdict(list)
-    for entry in ledger.entries_of(Delivery.objects.filter(notification__in=notifications, position__in=positions)):
+    for entry in ledger.entries_of(rows):
         if (entry.notification_id, entry.position) in recipients:
             chains[entry.notification_id, entry.position].append(entry)
     return list(chains.values())
 
 
-def _is_held(entry: Entry) -> bool:
-    return entry.status == Status.QUEUED and entry.reason == Reason.FALLBACK_WAITS
-
-
-def _next_step(chain: Sequence[Entry]) -> list[Change]:
-    held = list(filter(_is_held, chain))
+def _next_moves(chain: Sequence[Entry]) -> list[Change]:
+    queued = [entry for entry in chain if entry.status == Status.QUEUED]
+    timed = any(entry.payload.fallback_after for entry in queued)
+    for entry in chain:
+        # An inbox takes everything at once, so in a chain with a time limit only a read counts.
+        if entry.status == Status.DELIVERED and not (timed and entry.channel == Channel.INBOX):
+            return _drop_all_but(entry.channel, chain)
+    held = [entry for entry in queued if entry.reason == Reason.FALLBACK_WAITS]
     if not held:
         return []
-    # An inbox takes everything at once, so in a chain with a time limit only a read counts.
-    unproven = Channel.INBOX if held[0].payload.fallback_after else None
-    if any(entry.status == Status.DELIVERED and entry.channel != unproven for entry in chain):
-        return _drop_the_rest(chain)
-    started = [entry for entry in chain if not _is_held(entry)]
-    next_step = min(entry.payload.step for entry in held)
-    if held[0].payload.fallback_after:
-        # With a time limit, steps before the latest have already had their time.
-        latest = {entry.fallback_for for entry in held if entry.payload.step == next_step}
-        channels = {entry.channel for entry in started if entry.id in latest}
-        started = [entry for entry in started if entry.channel in channels]
-    if any(entry.status not in _GAVE_UP for entry in started):
-        return []
-    now = time.time()
+    next_step = min(entry.step for entry in held)
+    # With a time limit, the steps before the latest have already had their time.
+    earlier = [entry for entry in chain if (next_step - 1 if timed else 1) <= entry.step < next_step]
+    if all(entry.status in _GAVE_UP for entry in earlier):
+        return _rescheduled(held, next_step, time.time())
+    # A step's time starts when it may go out, not while quiet hours or the rate limit hold it.
+    deferred = [entry.due_at for entry in earlier if entry.reason in _DEFERRED and entry.due_at]
+    return _rescheduled(held, next_step - 1, max(deferred)) if deferred else []
+
+
+def _rescheduled(held: Sequence[Entry], step: int, starts_at: float) -> list[Change]:
     return [
-        Change(entry, Status.QUEUED, Reason.FALLBACK_WAITS, due_at=fallback_due(entry, now, ahead))
-        if (ahead := entry.payload.step - next_step)
-        else Change(entry, Status.QUEUED, due_at=now)
+        Change(entry, Status.QUEUED, due_at=starts_at)
+        if entry.step == step
+        else Change(
+            entry, Status.QUEUED, Reason.FALLBACK_WAITS, due_at=fallback_due(entry, starts_at, entry.step - step)
+        )
         for entry in held
     ]
 
 
-def _drop_the_rest(chain: Sequence[Entry]) -> list[Change]:
-    return [Change(entry, Status.SKIPPED, Reason.FALLBACK_UNUSED) for entry in chain if _is_held(entry)]
+def _drop_all_but(channel: str, chain: Sequence[Entry]) -> list[Change]:
+    unsent = [entry for entry in chain if entry.status == Status.QUEUED and entry.channel != channel]
+    return [Change(entry, Status.SKIPPED, Reason.FALLBACK_UNUSED) for entry in unsent]
 
 
 def _make(changes: Sequence[Change]) -> None:

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from datetime import datetime
 
 import pytest
 from django.db import connections
@@ -246,3 +247,23 @@ def test_a_code_or_a_mandatory_notice_has_no_unsubscribe_link(api, mailbox, long
     api.finished(api.send("news", type=kind))
 
     assert "List-Unsubscribe" not in mailbox.mails[0]
+
+
+def test_a_chain_passes_over_a_channel_that_has_no_provider(api, mailbox):
+    api.template("news", "sms", subject="", body="Hello")
+
+    id_ = api.send("news", CITIZEN, channels=["sms", "email"], fallback=True)
+
+    api.finished(id_)
+    assert api.outcomes(id_) == [("sms", "skipped", "passed_over"), ("email", "sent", None)]
+
+
+def test_a_chains_time_limit_does_not_run_while_its_first_step_is_deferred(api, sms):
+    api.setting("rate_limit.count", 1)
+    api.finished(api.send("news", CITIZEN, channels=["email"]))
+
+    id_ = api.send("news", CITIZEN, channels=["sms", "email"], fallback_after=600)
+
+    api.wait_for(id_, lambda each: each["reason"] == "rate_limited")
+    first, second = (datetime.fromisoformat(each["due_at"]) for each in api.deliveries(id_))
+    assert round((second - first).total_seconds()) == 600

@@ -75,7 +75,8 @@ def test_a_claim_stops_at_a_size_that_a_worker_can_hold(api):
     assert len(ledger.claim("email:normal", 50)) == 4
 
 
-def test_a_row_that_outlived_two_workers_is_tried_alone_with_both_on_its_record(api, stopped_workers):
+def test_a_row_that_outlived_two_workers_is_tried_alone_with_both_on_its_record(api, stopped_workers, mailbox):
+    mailbox.delay = 0.2
     id_ = api.send("news", people(3))
     for _ in range(2):
         ledger.claim("email:normal", 10)
@@ -84,6 +85,7 @@ def test_a_row_that_outlived_two_workers_is_tried_alone_with_both_on_its_record(
     stopped_workers.start()
 
     assert api.finished(id_) == {"sent": 3}
+    assert mailbox.most_open == 1
     assert set(Delivery.objects.values_list("lane", flat=True)) == {"email:alone"}
     assert [each["outcome"] for each in api.deliveries(id_)[0]["attempts"]] == ["unknown", "unknown", "sent"]
 

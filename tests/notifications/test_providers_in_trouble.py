@@ -7,7 +7,7 @@ import pytest
 
 from channels.contract import Retry, Unknown
 from notifications import ledger
-from notifications.dispatch import outcomes
+from notifications.dispatch import health, outcomes
 from notifications.models import Delivery
 from tests.support.api import ANA, people
 from tests.support.twilio import TwilioStandIn
@@ -265,3 +265,14 @@ def test_a_rate_keeps_room_for_a_code(api, twilio):
     assert api.finished(code) == {"sent": 1}
     ahead = list(itertools.takewhile(lambda each: each.text == "bulk", twilio.received[before:]))
     assert len(ahead) < 10
+
+
+def test_a_provider_that_only_carries_codes_is_taken_back_without_spending_one(api, two_sms_providers, monkeypatch):
+    monkeypatch.setattr(health, "LONGEST_PAUSE", 0.5)
+    primary, _ = two_sms_providers
+    primary.refuse_next(20500, 503)
+    api.finished(api.send("text", PHONE, type="otp"))
+
+    until(lambda: api.finished(api.send("text", PHONE, type="otp")) and primary.received)
+
+    assert Delivery.objects.filter(attempts__contains="unavailable").count() == 1

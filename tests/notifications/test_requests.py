@@ -243,3 +243,13 @@ def test_the_openapi_schema_is_valid_and_its_viewer_loads_nothing_from_outside(c
 
     assert "/api/v1/notifications" in client.get("/api/v1/schema").json()["paths"]
     assert "https://" not in client.get("/api/v1/docs").content.decode()
+
+
+def test_roles_that_a_request_gives_count_where_the_directory_keeps_none(api):
+    api.template("roles", subject="{{ recipientRoles | join(',') or 'none' }}")
+
+    def subject(**more):
+        body = {"template": "roles", "recipients": [ANA], **more}
+        return api.ok("POST", "notifications/explain", body)["recipients"][0]["deliveries"][0]["subject"]
+
+    assert (subject(), subject(data={"recipientRoles": ["officer"]})) == ("none", "officer")

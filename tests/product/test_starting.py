@@ -29,7 +29,8 @@ def test_the_demo_prints_a_curl_line_that_works_and_a_sign_in_that_shows_the_mai
 def test_a_killed_embedded_process_frees_its_port_and_a_restart_sends_what_was_accepted(embedded, mailbox):
     process = embedded.start("up")
     embedded.api.template("news")
-    id_ = embedded.api.send("news")
+    id_ = embedded.api.send("news", context={"номер": "17"})
+    assert [each["id"] for each in embedded.api.ok("GET", "notifications?context=номер:17")["results"]] == [id_]
     assert embedded.api.outcomes(id_) == [("email", "queued", "no_provider")]
 
     process.kill()

@@ -3,6 +3,7 @@
 import asyncio
 import email
 import email.policy
+import logging
 
 import pytest
 from aiosmtpd.controller import Controller
@@ -12,6 +13,8 @@ from tests.support.ports import free_port
 from tests.support.waiting import until
 
 SENDER = "Registry <no-reply@registry.test>"
+
+logging.getLogger("mail.log").setLevel(logging.ERROR)
 
 
 class _Session(SMTP):

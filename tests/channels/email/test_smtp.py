@@ -67,7 +67,10 @@ def test_a_server_that_offers_no_starttls_gets_nothing(mailbox, connect):
     assert not mailbox.mails
 
 
-@pytest.mark.parametrize("url", ["smtp://me:pw@host:25", "http://host", "smtp://", "smtps://me:p/w@host", "host:25"])
+@pytest.mark.parametrize(
+    "url",
+    ["smtp://me:pw@host:25", "http://host", "smtp://", "smtps://me:p/w@host", "host:25", "smtps://me:%D1%97@host"],
+)
 def test_an_unsafe_or_malformed_url_is_refused(url):
     assert list(SmtpConfig({"url": url, "from": SENDER}).errors) == ["url"]
 
@@ -117,6 +120,10 @@ def test_xoauth2_keeps_its_token_and_gets_a_new_one_after_a_refusal(loopback_cer
         ("recipient_replies", "421 4.3.2 Closing", Unavailable, None),
         ("recipient_replies", "530 5.7.0 Sign in first", Unavailable, None),
         ("recipient_replies", "554 5.7.1 Relay access denied", Unavailable, None),
+        ("recipient_replies", "454 4.7.1 <ana@example.test>: Relay access denied", Unavailable, None),
+        ("recipient_replies", "550 relay not permitted", Unavailable, None),
+        ("recipient_replies", "550 5.1.1 User unknown in relay recipient table", Failed, Blame.DEAD_ADDRESS),
+        ("recipient_replies", "550 <ana@relay.test> is not known at relay.test", Failed, Blame.MESSAGE),
         ("final_replies", "451 4.3.0 Later", Retry, None),
         ("final_replies", "554 5.7.1 Spam", Failed, Blame.MESSAGE),
         ("final_replies", "554 5.2.0 STOREDRV.Submission.Exception:SubmissionQuotaExceeded", Unavailable, None),
@@ -141,7 +148,9 @@ def test_a_policy_refusal_fails_the_mail_only_if_other_recipients_are_still_take
 
     mailbox.recipient_replies = {"ana@example.test": "550 5.7.1 Blocked"}
     assert isinstance(provider.send(mail_to()), Failed)
-    mailbox.recipient_replies = {"*": "554 5.7.1 Relay access denied"}
+    mailbox.recipient_replies = {"ana@example.test": "554 5.7.1 Relay access denied"}
+    assert isinstance(provider.send(mail_to()), Unavailable)
+    mailbox.recipient_replies = {"*": "554 5.7.1 Client host rejected"}
     assert isinstance(provider.send(mail_to()), Unavailable)
     assert mailbox.recipients == ["bo@example.test"]
 
