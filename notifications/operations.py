@@ -18,9 +18,9 @@ BATCH_SIZE = 500
 def cancel(deliveries: QuerySet[Delivery]) -> int:
     """Returns how many were cancelled at once. One that a worker holds is cancelled unless its attempt succeeds."""
     count = 0
-    for tokens in _batches(deliveries.filter(due_at__isnull=False)):
-        ledger.ask_to_cancel(tokens)
-        waiting = [entry for entry in ledger.read(tokens) if entry.status in (Status.QUEUED, Status.ROUTING)]
+    for ids in _batches(deliveries.filter(due_at__isnull=False)):
+        ledger.ask_to_cancel(ids)
+        waiting = [entry for entry in ledger.read(ids) if entry.status in (Status.QUEUED, Status.ROUTING)]
         count += len(settling.settle([Change(entry, Status.CANCELLED, Reason.CANCELLED) for entry in waiting]))
     return count
 
@@ -34,9 +34,8 @@ def retry(deliveries: QuerySet[Delivery]) -> int:
 
     failed = deliveries.filter(status=Status.FAILED, sensitive=False, cancelling=False, expires_at__gt=timezone.now())
     count = 0
-    for tokens in _batches(failed):
-        # A row whose token has moved may no longer be a failed one.
-        made = settling.settle([again(entry) for entry in ledger.read(tokens) if entry.token == tokens[entry.id]])
+    for ids in _batches(failed):
+        made = settling.settle([again(entry) for entry in ledger.read(ids) if entry.status == Status.FAILED])
         doorbell.ring_on_commit(change.lane for change in made)
         count += len(made)
     return count
@@ -51,9 +50,11 @@ def expire_overdue() -> bool:
     return len(entries) == BATCH_SIZE
 
 
-def _batches(deliveries: QuerySet[Delivery]) -> Iterator[dict[str, int]]:
-    """Fencing tokens by id. Each batch commits by itself, so a worker never waits long for a row."""
-    rest = deliveries = deliveries.order_by("id")
-    while rows := dict(rest.values_list("id", "token")[:BATCH_SIZE]):
-        yield {id_.hex: token for id_, token in rows.items()}
-        rest = deliveries.filter(id__gt=max(rows))
+def _batches(deliveries: QuerySet[Delivery]) -> Iterator[list[str]]:
+    """Ids in hex. Each batch commits by itself, so that a worker never waits long for a row."""
+    # Read once and packed, since paging through a large notification would sort it again for every page.
+    packed = bytearray()
+    for id_ in deliveries.order_by("id").values_list("id", flat=True).iterator():
+        packed += id_.bytes
+    for start in range(0, len(packed), 16 * BATCH_SIZE):
+        yield packed[start : start + 16 * BATCH_SIZE].hex(" ", 16).split()
