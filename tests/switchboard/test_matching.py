@@ -1,5 +1,6 @@
 import operator
 from fractions import Fraction
+from unittest import mock
 
 import pytest
 from hypothesis import given, settings
@@ -83,6 +84,8 @@ def put(index, name, triggers):
     )
 
 
+# Small limits make a deep tree of few groups.
+@mock.patch.multiple("switchboard.matching.index", LEAF_SIZE=1, MOST_PLACES=4)
 @settings(max_examples=60)
 @given(EDITS, st.lists(ACTIVITIES, min_size=4, max_size=8))
 def test_index_agrees_with_a_plain_matcher_through_any_edits(edits, activities):
