@@ -11,7 +11,6 @@ from core.ids import new_id
 from core.vocabulary import Channel, Person
 from notifications import lanes, route
 from notifications.entries import Entry, Order, Payload, Shared, Unrouted
-from notifications.pins import versions_of
 from notifications.route import ROLES, Decision
 from notifications.statuses import Reason, Status
 from notifications.submissions import Addressee
@@ -88,7 +87,7 @@ def entries_for(routing: Routing) -> list[Entry]:
         waiting.payload.unrouted = Unrouted(
             msgspec.structs.replace(routing.order, channels=undecided),
             msgspec.structs.replace(routing.addressee, data={}),
-            [version.id for version in versions_of(routing.family)],
+            [version.id for version in routing.family.versions],
             partly_routed=routing.partly_routed or bool(entries),
         )
         entries.append(waiting)

@@ -6,7 +6,6 @@ import msgspec
 
 from core.vocabulary import Channel, Priority
 from notifications.entries import Order
-from notifications.pins import versions_of
 from notifications.statuses import Reason, Status
 from notifications.submissions import Addressee, AddressRule
 from recipients.policy import Policy
@@ -34,7 +33,7 @@ def lookup_for(order: Order, family: Family, addressee: Addressee) -> Lookup | N
     rnokpp = next(iter(addressee.addresses.get(Channel.DIIA, ())), None)
     if not addressee.id and (rnokpp is None or addressee.address_rule == AddressRule.GIVEN_ONLY):
         return None
-    versions = [version for version in versions_of(family) if version.channel in order.channels]
+    versions = [version for version in family.versions if version.channel in order.channels]
     return Lookup(
         addressee.realm,
         addressee.id or None,

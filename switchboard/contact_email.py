@@ -12,7 +12,7 @@ from core.errors import Refused
 from core.kafka import outbox
 from core.kafka.consuming import Received
 from core.vocabulary import Channel
-from notifications import orders, pins
+from notifications import orders
 from notifications.accept import accept_each
 from notifications.dead_letters import headers
 from notifications.dead_letters.models import DeadLetter, Kind
@@ -81,7 +81,7 @@ def _submission(record: Received, body: NewNotification, profiles: Mapping[Looku
     if body.template:
         template, family, data = body.template, default_template.unless_stored(body.template), body.data
     elif body.message:
-        family = pins.pinned((catalog.literal(Channel.EMAIL).id,))
+        family = catalog.pinned((catalog.literal(Channel.EMAIL).id,))
         template, data = family.name, {"subject": body.subject, "message": body.message}
     else:
         raise Refused.because("template", "Give a template, or a subject and a message.")

@@ -13,9 +13,9 @@ from notifications import lanes, ledger, planning, settling
 from notifications.dispatch.claiming import Watch, screen
 from notifications.dispatch.outcomes import backoff, jittered, storable
 from notifications.entries import Change, Entry
-from notifications.pins import pinned
 from notifications.planning import Routing
 from notifications.statuses import Reason, Status
+from templates_app import catalog
 
 CLAIM_SIZE = 200
 LONGEST_BACKOFF = 30.0
@@ -95,7 +95,7 @@ def _routing(entry: Entry) -> Routing:
         entry.notification_id,
         entry.position,
         msgspec.structs.replace(payload.unrouted.order, due_at=time.time()),
-        pinned(tuple(payload.unrouted.version_ids)),
+        catalog.pinned(tuple(payload.unrouted.version_ids)),
         msgspec.structs.replace(payload.unrouted.addressee, data=payload.data),
         payload.shared,
         payload.stored_apart,

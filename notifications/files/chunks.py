@@ -11,11 +11,12 @@ from django.db import transaction
 from core import database
 from core.errors import Fault
 from core.vocabulary import Channel, Priority
-from notifications import pins, planning
+from notifications import planning
 from notifications.entries import Order
 from notifications.files.models import Chunk, Upload
 from notifications.planning import Routing
 from notifications.submissions import Addressee, Submission
+from templates_app import catalog
 
 Recipient = tuple[int, Addressee]
 """With the line that names them."""
@@ -68,7 +69,7 @@ def submission_of(upload: Upload, recipients: Sequence[Addressee] = ()) -> Submi
         caller=upload.caller,
         may_be_urgent=upload.may_be_urgent,
         template=upload.template,
-        family=pins.pinned(tuple(upload.version_ids)),
+        family=catalog.pinned(tuple(upload.version_ids)),
         recipients=recipients,
         channels=upload.channels and list(map(Channel, upload.channels)),
         priority=Priority.BULK,
@@ -80,7 +81,7 @@ def submission_of(upload: Upload, recipients: Sequence[Addressee] = ()) -> Submi
 def routed(upload: Upload, order: Order, recipients: Sequence[Recipient]) -> list[Routing]:
     """A delivery's position is its line, so that results and errors point into the sender's own file."""
     id_ = upload.notification_id.hex if upload.notification_id else ""
-    family = pins.pinned(tuple(upload.version_ids))
+    family = catalog.pinned(tuple(upload.version_ids))
     routings = [Routing(id_, line, order, family, addressee, None, False) for line, addressee in recipients]
     planning.decide(routings, may_call_out=False)
     return routings

@@ -13,7 +13,7 @@ from core import configuration, database
 from core.access.callers import Caller, Scope
 from core.errors import Fault, Refused, TryLater
 from core.vocabulary import Channel
-from notifications import orders, pins, planning
+from notifications import orders, planning
 from notifications.entries import Order
 from notifications.files import chunks, reading, tables
 from notifications.files.chunks import BadCell
@@ -53,10 +53,10 @@ def stage(
         may_be_urgent=caller.may(Scope.SEND_URGENT),
         channels=channels or None,
         send_at=send_at,
-        version_ids=[version.id for version in pins.versions_of(family)],
+        version_ids=[version.id for version in family.versions],
     )
     order = orders.order_for(chunks.submission_of(upload), family)
-    versions = [version for version in pins.versions_of(family) if version.channel in order.channels]
+    versions = [version for version in family.versions if version.channel in order.channels]
     if not versions:
         raise Refused.because("channels", "The template has no version for these channels.")
     with reading.table_in(file) as (header, rows):

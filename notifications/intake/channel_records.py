@@ -11,7 +11,6 @@ from core.vocabulary import Channel
 from notifications.intake import shapes, topics
 from notifications.intake.checking import Faults, Name
 from notifications.intake.user_records import Pair, as_data, searchable, submission_for
-from notifications.pins import pinned
 from notifications.submissions import Addressee, AddressRule, Submission
 from recipients import directory
 from templates_app import catalog
@@ -79,7 +78,7 @@ def translate(record: Received) -> Submission:
     submission = submission_for(record, 0, template or topic, addressee, context)
     submission.channels, submission.override_preferences = [channel], True
     if not template:
-        submission.family = pinned((catalog.literal(channel).id,))
+        submission.family = catalog.pinned((catalog.literal(channel).id,))
     return submission
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from core.access.callers import Caller, Scope
 from core.errors import Fault, Refused
 from core.vocabulary import Channel, Priority
-from notifications import pins, types
+from notifications import types
 from notifications.intake.checking import Faults
 from notifications.submissions import Addressee, Submission
 from notifications.sunbird.bodies import REQUIRED, Body, SunbirdToAddresses, SunbirdToUsers
@@ -105,7 +105,7 @@ def _family_at(url: str, listed: Sequence[str]) -> Family:
     if Channel.DIIA in listed:
         raise Refused.because("body.templateUrl", "Diia cannot fill in a Velocity template. Use templateName.")
     channels = dict.fromkeys(map(Channel, listed or sunbird.CHANNELS))
-    return pins.pinned(tuple(catalog.from_url(url, channel).id for channel in channels))
+    return catalog.pinned(tuple(catalog.from_url(url, channel).id for channel in channels))
 
 
 def _channels(field: str, names: Sequence[str], faults: Faults) -> list[Channel]:
