@@ -4,6 +4,7 @@ from django.conf import settings
 from django.contrib import admin
 from django.http import HttpRequest
 from django.utils.html import format_html
+from django.utils.translation import gettext_lazy as _
 from unfold.admin import ModelAdmin
 
 from channels.models import CapturedMessage
@@ -23,11 +24,13 @@ class CapturedMessageAdmin(ModelAdmin):  # type: ignore[misc]
     list_filter = ["channel"]
     search_fields = ["address", "subject", "delivery_id"]
 
-    @admin.display(description="Subject")
+    @admin.display(description=_("Subject"))
     def summary(self, message: CapturedMessage) -> str:
-        return "Sensitive: its text is not stored." if message.sensitive else message.subject or message.text[:80]
+        return (
+            str(_("Sensitive: its text is not stored.")) if message.sensitive else message.subject or message.text[:80]
+        )
 
-    @admin.display(description="HTML")
+    @admin.display(description=_("HTML"))
     def preview(self, message: CapturedMessage) -> str:
         return format_html(FRAME, POLICY + message.html)
 

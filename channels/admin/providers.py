@@ -9,6 +9,7 @@ from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
+from django.utils.translation import gettext_lazy as _
 from unfold.admin import ModelAdmin
 from unfold.widgets import UnfoldAdminTextInputWidget
 
@@ -22,7 +23,7 @@ from core.access import change_log
 
 class TestMessageForm(forms.Form):
     address = forms.CharField(
-        widget=UnfoldAdminTextInputWidget, max_length=2000, help_text="As a recipient has it on this channel."
+        widget=UnfoldAdminTextInputWidget, max_length=2000, help_text=_("As a recipient has it on this channel.")
     )
 
 
@@ -31,19 +32,19 @@ class ProviderAdmin(ModelAdmin):  # type: ignore[misc]
     list_display = ["name", "channel", "kind", "order", "connections", "rate", "state"]
     list_after_template = "admin/channels/unstored_providers.html"
 
-    @admin.display(description="Channel")
+    @admin.display(description=_("Channel"))
     def channel(self, row: ProviderSetting) -> str:
         return kinds()[row.kind].channel.value
 
-    @admin.display(description="Test")
+    @admin.display(description=_("Test"))
     def state(self, row: ProviderSetting) -> str:
         if row.config is None:
-            return "Not in use: SECRET_KEY has changed. Enter its settings again."
-        return link_to_test(row.name, "Test this provider")
+            return str(_("Not in use: SECRET_KEY has changed. Enter its settings again."))
+        return link_to_test(row.name, str(_("Test this provider")))
 
-    @admin.display(description="Callback URL")
+    @admin.display(description=_("Callback URL"))
     def callback_url(self, row: ProviderSetting) -> str:
-        return catalog.callback_url(row.name) or "Set VISNYK_PUBLIC_URL to get receipts."
+        return catalog.callback_url(row.name) or str(_("Set VISNYK_PUBLIC_URL to get receipts."))
 
     def get_readonly_fields(self, request: HttpRequest, obj: ProviderSetting | None = None) -> list[str]:
         if obj is None:
@@ -56,8 +57,8 @@ class ProviderAdmin(ModelAdmin):  # type: ignore[misc]
         # The read-only page can show only what the model has.
         if obj is None or self.has_change_permission(request, obj):
             fields = [PREFIX + name for name in provider.Config().fields]
-            fieldsets.append((f"Settings for {provider.kind}", {"fields": fields}))
-        return [*fieldsets, ("Order and limits", {"fields": ["order", "connections", "rate"]})]
+            fieldsets.append((_("Settings for %(kind)s") % {"kind": provider.kind}, {"fields": fields}))
+        return [*fieldsets, (_("Order and limits"), {"fields": ["order", "connections", "rate"]})]
 
     def get_form(self, request: HttpRequest, obj: ProviderSetting | None = None, **kwargs: Any) -> Any:
         return super().get_form(request, obj, **kwargs | {"form": form_for(self._provider(request, obj))})
@@ -67,7 +68,7 @@ class ProviderAdmin(ModelAdmin):  # type: ignore[misc]
             response: HttpResponse = super().add_view(request, *args, **kwargs)
             return response
         choices = [(kind, provider.channel) for kind, provider in settable_kinds().items()]
-        return self._page(request, "choose_kind", title="Add a provider", kinds=choices)
+        return self._page(request, "choose_kind", title=_("Add a provider"), kinds=choices)
 
     def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> Any:
         stored = set(ProviderSetting.objects.values_list("name", flat=True))
@@ -92,7 +93,9 @@ class ProviderAdmin(ModelAdmin):  # type: ignore[misc]
             change_log.note(request, ProviderSetting, name, "Sent a test message")
             return redirect(request.path)
         signs_in = not getattr(provider.provider, "caller_supplied", False) and not provider.provider.transactional
-        return self._page(request, "test_provider", title=f"Test {name}", form=form, signs_in=signs_in)
+        return self._page(
+            request, "test_provider", title=_("Test %(name)s") % {"name": name}, form=form, signs_in=signs_in
+        )
 
     def _provider(self, request: HttpRequest, row: ProviderSetting | None) -> type[Provider]:
         return kinds()[row.kind if row else request.GET["kind"]]
@@ -111,15 +114,15 @@ def _check(request: HttpRequest, provider: catalog.Configured) -> None:
     with contextlib.closing(provider.connect()) as connection:
         trouble = connection.check()
     if trouble:
-        messages.error(request, f"The connection does not work. {trouble.detail}")
+        messages.error(request, _("The connection does not work. %(why)s") % {"why": trouble.detail})
     else:
-        messages.success(request, "The connection works.")
+        messages.success(request, _("The connection works."))
 
 
 def _send_test_message(request: HttpRequest, provider: catalog.Configured, address: str) -> None:
     context = {"operator": request.user.get_username(), "provider": provider.name}
     outcome = own_messages.send_through(provider, address, "channels/mail/test_message.html", context)
     if isinstance(outcome, Sent):
-        messages.success(request, "The provider took the test message.")
+        messages.success(request, _("The provider took the test message."))
     else:
-        messages.error(request, f"The test message was not sent. {outcome.detail}")
+        messages.error(request, _("The test message was not sent. %(why)s") % {"why": outcome.detail})

@@ -3,6 +3,7 @@ from typing import Any
 from django.contrib import admin
 from django.http import HttpRequest
 from django.utils.html import format_html_join
+from django.utils.translation import gettext_lazy as _
 from unfold.admin import ModelAdmin
 
 from channels import catalog
@@ -19,13 +20,13 @@ class ChannelAdmin(ModelAdmin):  # type: ignore[misc]
     readonly_fields = ["channel", "providers"]
     ordering = ["channel"]
 
-    @admin.display(description="Providers, in the order tried")
+    @admin.display(description=_("Providers, in the order tried"))
     def providers(self, row: ChannelSwitch) -> str:
         channel = Channel(row.channel)
         if not catalog.is_deployed(channel):
-            return "Off whatever is set here: VISNYK_CHANNELS leaves it out."
+            return str(_("Off whatever is set here: VISNYK_CHANNELS leaves it out."))
         links = [[link_to_test(each.name, each.name)] for each in catalog.serving(channel)]
-        return format_html_join(", ", "{}", links) or "None: its deliveries wait."
+        return format_html_join(", ", "{}", links) or str(_("None: its deliveries wait."))
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

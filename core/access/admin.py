@@ -5,6 +5,7 @@ from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
+from django.utils.translation import gettext_lazy as _
 from unfold.admin import ModelAdmin
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
@@ -42,8 +43,8 @@ class ApiKeyAdmin(ModelAdmin):  # type: ignore[misc]
         context = {**self.admin_site.each_context(request), "title": obj.name, "key": request.META["visnyk.new_key"]}
         return TemplateResponse(request, "admin/access/new_key.html", context)
 
-    @admin.action(description="Revoke the selected keys", permissions=["change"])
+    @admin.action(description=_("Revoke the selected keys"), permissions=["change"])
     def revoke(self, request: HttpRequest, queryset: QuerySet[ApiKey]) -> None:
         for key in queryset.filter(revoked_at=None):
             self.log_change(request, key, "Revoked.")
-        messages.success(request, f"Keys revoked: {keys.revoke(queryset)}.")
+        messages.success(request, _("Keys revoked: %(count)s.") % {"count": keys.revoke(queryset)})

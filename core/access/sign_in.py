@@ -73,7 +73,7 @@ class KeycloakBackend(OIDCAuthenticationBackend):  # type: ignore[misc]
         username = f"oidc:{payload['sub']}"
         if not groups:
             User.objects.filter(username=username).update(is_staff=False)
-            raise SignInRefused("Your account has none of the Keycloak roles that open this admin.")
+            raise SignInRefused(_("Your account has none of the Keycloak roles that open this admin."))
         with transaction.atomic():
             user, _created = User.objects.update_or_create(
                 username=username,
@@ -110,8 +110,9 @@ class CallbackView(OIDCAuthenticationCallbackView):  # type: ignore[misc]
         self.request.session.set_expiry(SESSION_LIFETIME)
         return response
 
-    def login_failure(self, cause: str = "It was cancelled or took too long, or the account is off.") -> HttpResponse:
-        messages.error(self.request, f"The sign-in failed. {cause}")
+    def login_failure(self, cause: str = "") -> HttpResponse:
+        cause = cause or _("It was cancelled or took too long, or the account is off.")
+        messages.error(self.request, _("The sign-in failed. %(cause)s") % {"cause": cause})
         return redirect("admin:login")
 
 

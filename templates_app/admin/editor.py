@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, path
+from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 from unfold.admin import ModelAdmin
 
@@ -27,7 +28,7 @@ class TemplateAdmin(ModelAdmin):  # type: ignore[misc]
     form = EditorForm
     fieldsets = [
         (None, {"fields": [("name", "channel"), ("language", "engine"), "subject", "body"]}),
-        ("More", {"fields": ["text", "uploads", ("type", "lifetime"), "trusted_html", "attributes"]}),
+        (_("More"), {"fields": ["text", "uploads", ("type", "lifetime"), "trusted_html", "attributes"]}),
     ]
     list_display = ["name", "channel", "language", "subject", "number", "author", "updated_at"]
     list_filter = ["channel", "language"]
@@ -43,7 +44,7 @@ class TemplateAdmin(ModelAdmin):  # type: ignore[misc]
     def subject(self, template: Template) -> str:
         return template.draft.subject[:80]
 
-    @admin.display(description="version")
+    @admin.display(description=_("version"))
     def number(self, template: Template) -> int | None:
         return template.version.number
 

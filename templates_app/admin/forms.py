@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from django import forms
+from django.utils.translation import gettext_lazy as _
 from msgspec.structs import asdict, replace
 from unfold import widgets
 
@@ -37,16 +38,16 @@ class _Uploads(widgets.UnfoldAdminFileFieldWidget):  # type: ignore[misc]
 class EditorForm(forms.ModelForm[Template]):
     name = _line(required=True)
     channel = forms.ChoiceField(choices=[(each, each) for each in CHANNELS], widget=widgets.UnfoldAdminSelectWidget)
-    language = _line(help_text="Such as uk. Empty for the default.")
+    language = _line(help_text=_("Such as uk. Empty for the default."))
     engine = forms.TypedChoiceField(choices=choices(Engine), coerce=Engine, widget=widgets.UnfoldAdminSelectWidget)
     subject = _line(strip=False)
-    body = _code(18, help_text="HTML for an email or a layout, plain text for the other channels.")
-    text = _code(4, label="Text part", help_text="Of an email. Derived from the body when empty.")
-    type = _line(label="Notification type")
-    lifetime = forms.IntegerField(required=False, help_text="Seconds.", widget=widgets.UnfoldAdminIntegerFieldWidget)
-    trusted_html = _line(label="Trusted HTML", help_text="Variables that are not escaped, separated by commas.")
-    attributes = _code(3, help_text="One name=value a line, such as Diia's shortText.")
-    uploads = forms.Field(required=False, widget=_Uploads, help_text="Images and stylesheets that the body names.")
+    body = _code(18, help_text=_("HTML for an email or a layout, plain text for the other channels."))
+    text = _code(4, label=_("Text part"), help_text=_("Of an email. Derived from the body when empty."))
+    type = _line(label=_("Notification type"))
+    lifetime = forms.IntegerField(required=False, help_text=_("Seconds."), widget=widgets.UnfoldAdminIntegerFieldWidget)
+    trusted_html = _line(label=_("Trusted HTML"), help_text=_("Variables that are not escaped, separated by commas."))
+    attributes = _code(3, help_text=_("One name=value a line, such as Diia's shortText."))
+    uploads = forms.Field(required=False, widget=_Uploads, help_text=_("Images and stylesheets that the body names."))
 
     class Meta:
         model = Template
@@ -71,9 +72,9 @@ class EditorForm(forms.ModelForm[Template]):
         if text == _NEWLINE.sub("\n", self.initial["attributes"]):
             return self.stored.attributes
         lines = [line.partition("=") for line in text.split("\n") if line.strip()]
-        if not all(name.strip() and sign for name, sign, _ in lines):
-            raise forms.ValidationError("Each line is a name, an equals sign and a value.")
-        return {name.strip(): value.strip() for name, _, value in lines}
+        if not all(name.strip() and sign for name, sign, _value in lines):
+            raise forms.ValidationError(_("Each line is a name, an equals sign and a value."))
+        return {name.strip(): value.strip() for name, _sign, value in lines}
 
     def clean(self) -> None:
         super().clean()
@@ -98,7 +99,9 @@ class EditorForm(forms.ModelForm[Template]):
             if PurePosixPath(path).name in uploads:
                 files[path] = uploads[PurePosixPath(path).name]
         if unused := uploads.keys() - {PurePosixPath(path).name for path in files}:
-            self.add_error("uploads", f"No <img> or <link> in the body names {', '.join(sorted(unused))}.")
+            self.add_error(
+                "uploads", _("No <img> or <link> in the body names %(files)s.") % {"files": ", ".join(sorted(unused))}
+            )
         return replace(self.stored, files=files, **values)
 
     def _source(self, field: str) -> str:

@@ -10,12 +10,14 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
 from unfold.admin import ModelAdmin
 
+from core.access import change_log
 from core.errors import Refused
 from templates_app import comparison, store
 from templates_app.drafts import Key
-from templates_app.models import TemplateVersion
+from templates_app.models import Template, TemplateVersion
 
 
 def author_of(request: HttpRequest) -> str:
@@ -33,7 +35,7 @@ class VersionAdmin(ModelAdmin):  # type: ignore[misc]
     search_fields = ["name", "author"]
     ordering = ["-id"]
 
-    @admin.display(boolean=True, description="current")
+    @admin.display(boolean=True, description=_("current"))
     def is_current(self, version: TemplateVersion) -> bool:
         return hasattr(version, "current")
 
@@ -86,7 +88,7 @@ class VersionAdmin(ModelAdmin):  # type: ignore[misc]
         except Refused as refusal:
             messages.error(request, str(refusal))
             return redirect(request.path)
-        messages.success(
-            request, f"Version {template.version.number} is current, with the content of {version.number}."
-        )
+        change_log.note(request, Template, str(template), f"Rolled back to version {version.number}", template.pk)
+        numbers = {"new": template.version.number, "old": version.number}
+        messages.success(request, _("Version %(new)s is current, with the content of %(old)s.") % numbers)
         return redirect("admin:templates_app_template_change", template.pk)
