@@ -12,7 +12,6 @@ from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from core import database
-from core.ids import first_id_at
 from notifications import search
 from notifications.intake.channel_records import RECIPIENT_ID
 from notifications.models import Delivery, Notification
@@ -74,16 +73,7 @@ def matching(text: str) -> Q:
 
 def to_same_recipient(delivery: Delivery) -> QuerySet[Delivery]:
     """The delivery, and the others that its notification has for that recipient."""
-    of_notification = Delivery.objects.filter(notification=delivery.notification_id)
-    theirs = of_notification.filter(position=delivery.position).defer("payload")
-    if delivery.recipient:
-        return theirs.filter(recipient__gt="", recipient=delivery.recipient)
-    with by_index():
-        if not of_notification.values("id")[4 * FEW :].exists():
-            return theirs
-    # The position has no index, and a file may have a million. A recipient's deliveries are made together.
-    at = made_at(delivery.id).timestamp()
-    return theirs.filter(id__range=(first_id_at(at - 0.5), first_id_at(at + 0.5)))
+    return Delivery.objects.filter(notification=delivery.notification_id, position=delivery.position).defer("payload")
 
 
 def with_reason(reason: str) -> Q:
