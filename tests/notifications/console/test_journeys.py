@@ -1,11 +1,14 @@
 """An operator's work, in a browser."""
 
 import json
+import time
 
 import pytest
 from django.contrib.auth.models import Group, User
 from playwright.sync_api import expect
 
+from core.kafka.consuming import Received
+from notifications import consumers
 from notifications.console import tallies
 from tests.support.axe import serious_findings
 
@@ -76,6 +79,28 @@ def test_a_channel_is_paused_some_of_its_backlog_cancelled_and_the_rest_sent_on_
     pause_email(False)
 
     assert (api.finished(mistaken), api.finished(wanted)) == ({"cancelled": 2}, {"sent": 1})
+    press(console, "Change log", "link")
+    expect(console.get_by_role("row", name="Changed Paused")).to_contain_text(["olha", "olha"])
+    assert serious_findings(console) == []
+
+
+def test_a_dead_letter_is_replayed_once_its_template_exists(console, api, mailbox):
+    record = {
+        "notification": {"templateName": "late", "ignoreChannelPreferences": True},
+        "recipients": [{"channels": [{"channel": "email", "email": OLENA["email"]}]}],
+    }
+    consumers.store(
+        [Received("user-notifications", 0, 7, int(time.time() * 1000), None, json.dumps(record).encode(), ())]
+    )
+    api.template("late")
+
+    press(console, "Dead letters", "link")
+    console.locator("[name=_selected_action]").check()
+    console.locator("select[name=action]").select_option(label="Replay the selected dead letters")
+    assert serious_findings(console) == []
+    press(console, "Run")
+
+    assert mailbox.wait_for(1)[0]["To"] == OLENA["email"]
 
 
 def test_a_providers_connection_is_tested_and_a_draft_is_sent_from_the_editor(console, mailbox, live_server):
