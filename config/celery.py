@@ -6,6 +6,7 @@ from typing import Any
 from celery import Celery, signals
 from django.conf import settings
 
+from config import roles
 from core.live_settings import listening
 from notifications import doorbell
 from notifications.dispatch.dispatcher import Dispatcher
@@ -37,6 +38,7 @@ def _start_dispatcher(**_: Any) -> None:
     _dispatchers.append(Dispatcher())
     _dispatchers[-1].start()
     listening.start(threading.Event())
+    roles.quieten_collector()
 
 
 def _stop_dispatcher(**_: Any) -> None:

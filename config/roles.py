@@ -1,5 +1,6 @@
 """What the long-running commands share."""
 
+import gc
 import signal
 import threading
 from collections.abc import Iterable
@@ -35,6 +36,12 @@ def _set_idle_limit(connection: BaseDatabaseWrapper, **_: Any) -> None:
         connection.connection.execute("SET idle_in_transaction_session_timeout = '15s'")
 
 
+def quieten_collector() -> None:
+    """Call once everything is imported. By default a batch of records sets off a walk over all of Django's objects."""
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
 def stop_on_signal() -> threading.Event:
     stop = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
@@ -45,6 +52,7 @@ def stop_on_signal() -> threading.Event:
 
 def run_until(stop: threading.Event, threads: Iterable[threading.Thread]) -> None:
     threads = [*threads, *listening.start(stop)]
+    quieten_collector()
     stop.wait()
     for thread in threads:
         thread.join(STOP_SECONDS)

@@ -76,6 +76,8 @@ class _Worker:
         self._stop = threading.Event()
         import_module("core.live_settings.listening").start(threading.Event())
         import_module("core.background").start("live inbox", import_module("inbox.live.hub").hub.run, self._stop)
+        import_module(settings.ROOT_URLCONF)
+        import_module("config.roles").quieten_collector()
 
     def __call__(self, scope: Any, protocol: Any) -> None:
         self._bridge(scope, protocol)

@@ -82,6 +82,7 @@ def _repeat(job: Callable[[], object], seconds: float, stop: threading.Event) ->
     while not stop.is_set():
         configuration.refresh()
         if not job():
-            if seconds >= 30:
+            # Twenty jobs that each kept a connection would take a fifth of those that PostgreSQL allows.
+            if seconds >= 2:
                 connections.close_all()
             stop.wait(seconds)

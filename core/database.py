@@ -3,14 +3,15 @@
 import zlib
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
-from django.db import DEFAULT_DB_ALIAS, InterfaceError, OperationalError, connections
+from django.db import DEFAULT_DB_ALIAS, InterfaceError, OperationalError, connections, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import Model
 
 UNREACHABLE = (OperationalError, InterfaceError)
+FEW_ROWS = 6
 
 _EPOCH = datetime(1970, 1, 1)  # noqa: DTZ001 (both connections are in UTC)
 
@@ -63,20 +64,45 @@ def as_uuid(text: str) -> str:
     return f"CAST({text} AS uuid)" if is_postgres() else text
 
 
-def insert_rows(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-    """Insert plain values: a UUID as its hex, JSON as text, a time as an aware datetime or a `stamp`."""
-    if not rows:
+class Rows(NamedTuple):
+    """Plain values: a UUID as its hex, JSON as text, a time as an aware datetime or a `stamp`."""
+
+    model: type[Model]
+    columns: Sequence[str]
+    values: Sequence[Sequence[Any]]
+
+    @property
+    def target(self) -> str:
+        return f"""{self.model._meta.db_table} ("{'", "'.join(self.columns)}")"""
+
+    @property
+    def insertion(self) -> str:
+        return f"INSERT INTO {self.target} VALUES ({', '.join(['%s'] * len(self.columns))})"
+
+
+def insert_rows(model: type[Model], columns: Sequence[str], values: Sequence[Sequence[Any]]) -> None:
+    rows, connection = Rows(model, columns, values), connections[DEFAULT_DB_ALIAS]
+    if not values:
         return
-    connection = connections[DEFAULT_DB_ALIAS]
-    target = f"""{model._meta.db_table} ("{'", "'.join(columns)}")"""
     with connection.cursor() as cursor:
         if is_postgres():
-            with connection.wrap_database_errors, cursor.copy(f"COPY {target} FROM STDIN") as copy:
-                for row in rows:
+            with connection.wrap_database_errors, cursor.copy(f"COPY {rows.target} FROM STDIN") as copy:
+                for row in values:
                     copy.write_row(row)
         else:
-            places = ", ".join(["%s"] * len(columns))
-            cursor.executemany(f"INSERT INTO {target} VALUES ({places})", [_for_sqlite(connection, r) for r in rows])
+            cursor.executemany(rows.insertion, [_for_sqlite(connection, row) for row in values])
+
+
+def insert_together(tables: Sequence[Rows]) -> None:
+    """All or none."""
+    if is_postgres() and 0 < sum(len(rows.values) for rows in tables) <= FEW_ROWS:
+        # Statements that are sent together are one transaction, and take one round trip in place of eight.
+        statements = [(rows.insertion, row) for rows in tables for row in rows.values]
+        query("; ".join(sql for sql, _ in statements), [value for _, row in statements for value in row])
+    else:
+        with transaction.atomic(savepoint=False):
+            for rows in tables:
+                insert_rows(*rows)
 
 
 def lock(name: str) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import msgspec
 from django.conf import settings
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError
 
 from core import database
 from core.errors import Fault, Refused, TooLarge
@@ -150,6 +150,5 @@ def _store(drafts: Sequence[Draft]) -> None:
         if (s := d.submission)
     ]
     entries = [entry for draft in drafts for routing in draft.routings for entry in planning.entries_for(routing)]
-    with transaction.atomic():
-        database.insert_rows(Notification, _COLUMNS, rows)
-        settling.add(entries, {draft.id: len(draft.shared_json) for draft in drafts})
+    shared_sizes = {draft.id: len(draft.shared_json) for draft in drafts}
+    settling.add(entries, shared_sizes, database.Rows(Notification, _COLUMNS, rows))

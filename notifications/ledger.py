@@ -31,7 +31,7 @@ _NEW_COLUMNS = (
 )
 
 
-def add(entries: Sequence[Entry], shared_sizes: Mapping[str, int]) -> None:
+def add(entries: Sequence[Entry], shared_sizes: Mapping[str, int], *along_with: database.Rows) -> None:
     """`shared_sizes` has the bytes that each notification stores apart from its deliveries."""
     now = stamp(time.time())
     rows = []
@@ -46,7 +46,7 @@ def add(entries: Sequence[Entry], shared_sizes: Mapping[str, int]) -> None:
                 *(str(e.status), str(e.reason), e.detail, e.lane, due_at, stamp(e.expires_at), now),
             )
         )
-    database.insert_rows(Delivery, _NEW_COLUMNS, rows)
+    database.insert_together([*along_with, database.Rows(Delivery, _NEW_COLUMNS, rows)])
 
 
 def has_due(lanes: Sequence[str]) -> bool:
@@ -62,7 +62,9 @@ def has_due(lanes: Sequence[str]) -> bool:
 def claim(lane: str, limit: int) -> list[Entry]:
     """Lease the longest-due rows of a lane. A row whose lease has lapsed is as free as one that never had any."""
     now = time.time()
-    row, among, locking = ("ctid", "= ANY (ARRAY", "FOR UPDATE SKIP LOCKED") if is_postgres() else ("rowid", "IN (", "")
+    row, among, locking = (
+        ("ctid", "= ANY (ARRAY", "FOR UPDATE SKIP LOCKED") if is_postgres() else ("rowid", "IN (SELECT * FROM ", "")
+    )
     rows = database.query(
         f"""{_in_index_order()}
             UPDATE {_TABLE}

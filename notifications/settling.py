@@ -1,11 +1,13 @@
 """Recording changes to deliveries together with everything that must follow from them."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from django.db import transaction
+from django.db import connection, transaction
 
+from core.database import Rows
 from notifications import doorbell, ledger
 from notifications.entries import Change, Entry
 from notifications.statuses import Reason
@@ -50,12 +52,13 @@ def settle(changes: Sequence[Change]) -> list[Change]:
     return _observed(made)
 
 
-def add(entries: Sequence[Entry], shared_sizes: Mapping[str, int]) -> None:
-    """Put new rows in the ledger, inside the caller's transaction. Routing has ended some of them already."""
-    ledger.add(entries, shared_sizes)
-    doorbell.ring_on_commit(entry.lane for entry in entries if entry.due_at and entry.reason != Reason.SCHEDULED)
-    if ended := [Change(e, e.status, Reason(e.reason), e.detail) for e in entries if e.due_at is None]:
+def add(entries: Sequence[Entry], shared_sizes: Mapping[str, int], *along_with: Rows) -> None:
+    """Put new rows in the ledger, in one transaction with the others given. Routing has ended some of them already."""
+    ended = [Change(e, e.status, Reason(e.reason), e.detail) for e in entries if e.due_at is None]
+    with transaction.atomic() if ended or connection.in_atomic_block else contextlib.nullcontext():
+        ledger.add(entries, shared_sizes, *along_with)
         _run(_follow_ups, _observed(ended))
+    doorbell.ring_on_commit(entry.lane for entry in entries if entry.due_at and entry.reason != Reason.SCHEDULED)
 
 
 def _observed(changes: list[Change]) -> list[Change]:

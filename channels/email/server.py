@@ -1,8 +1,9 @@
-"""Where a mail server is, and how to open a session with it."""
+"""Where a mail server is, how to open a session with it, and how to talk in one."""
 
 import contextlib
 import smtplib
 import socket
+import time
 from collections.abc import Callable
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
@@ -11,6 +12,9 @@ from core.http import tls_context
 
 REPLY_SECONDS = 15
 PORTS = {"smtp": 25, "smtp+tls": 587, "smtps": 465}
+LONGEST_REPLY = 65536
+
+Reply = tuple[int, bytes]
 
 
 class Server(NamedTuple):
@@ -69,3 +73,32 @@ class Server(NamedTuple):
                 session.login(self.user, self.password)
             on_failure.pop_all()
         return session
+
+
+def exchange(session: smtplib.SMTP, request: bytes, count: int = 1, seconds: float = REPLY_SECONDS) -> list[Reply]:
+    """Write, and read that many replies, or up to a 421. Raises OSError.
+
+    smtplib's reader is of no use after a time-out, so it could wait longer for one reply only by changing the socket
+    twice for each mail.
+    """
+    assert session.sock
+    session.sock.sendall(request)
+    deadline = time.monotonic() + seconds
+    replies: list[Reply] = []
+    text, rest = b"", b""
+    while len(replies) < count and not (replies and replies[-1][0] == 421):
+        if time.monotonic() > deadline:
+            raise TimeoutError("timed out")
+        try:
+            arrived = session.sock.recv(4096)
+        except TimeoutError:
+            continue
+        if not arrived or len(text) + len(rest) > LONGEST_REPLY:
+            raise ConnectionError("the server closed the connection or does not speak SMTP")
+        *lines, rest = (rest + arrived).split(b"\n")
+        for line in lines:
+            text += line[4:]
+            if line[3:4] != b"-":
+                replies.append((int(line[:3]) if line[:3].isdigit() else 421, text))
+                text = b""
+    return replies[:count]

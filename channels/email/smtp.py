@@ -1,18 +1,20 @@
 import contextlib
 import functools
 import smtplib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from channels.contract import Failed, Message, Outcome, Provider, Sent, Unavailable, Unknown
 from channels.email import bounces, mime, oauth, replies
 from channels.email.config import SmtpConfig, parse_sender
 from channels.email.replies import Stage
-from channels.email.server import REPLY_SECONDS, Server
+from channels.email.server import Reply, Server, exchange
 from core.vocabulary import Channel
 
 # Giving up on this reply means sending the mail again, so it gets far longer than the others.
 FINAL_REPLY_SECONDS = 120
+
+_ENVELOPE = ((Stage.MAIL, 2), (Stage.RCPT, 2), (Stage.DATA, 3))
 
 _last_accepted: dict[Server, str] = {}
 
@@ -54,7 +56,8 @@ class Smtp(Provider):
     def close(self) -> None:
         if session := self._session:
             with contextlib.suppress(OSError):
-                self._wait_at_most(1)
+                if session.sock:
+                    session.sock.settimeout(1)
                 session.quit()
             self._drop()
 
@@ -79,33 +82,23 @@ class Smtp(Provider):
     def _send_envelope(self, session: smtplib.SMTP, message: Message) -> None:
         sender = bounces.return_path(self._bounce_address, message.id) if self._bounce_address else self._sender
         commands = (f"MAIL FROM:<{sender}>\r\n", f"RCPT TO:<{message.address}>\r\n", "DATA\r\n")
-        pipelined = "pipelining" in session.esmtp_features
-        if pipelined:
-            session.send("".join(commands))
-        for stage, command in zip((Stage.MAIL, Stage.RCPT, Stage.DATA), commands, strict=True):
-            if not pipelined:
-                session.send(command)
-            code, text = session.getreply()
-            if code // 100 != (3 if stage is Stage.DATA else 2):
-                if pipelined and code != 421:
-                    self._skip_replies(session, {Stage.MAIL: 2, Stage.RCPT: 1}.get(stage, 0))
+        if "pipelining" in session.esmtp_features:
+            answers: Iterable[Reply] = exchange(session, "".join(commands).encode(), len(commands))
+        else:
+            answers = (exchange(session, command.encode())[0] for command in commands)
+        for (stage, expected), (code, text) in zip(_ENVELOPE, answers, strict=False):
+            if code // 100 != expected:
+                # RFC 2920: a server may invite the content although it refused every recipient.
+                if isinstance(answers, list) and answers[-1][0] == 354:
+                    exchange(session, b".\r\n")
                 raise _Refusal(stage, code, text)
 
-    def _skip_replies(self, session: smtplib.SMTP, count: int) -> None:
-        with contextlib.suppress(OSError):
-            # RFC 2920: a server may invite the content although it refused every recipient.
-            if count and [session.getreply()[0] for _ in range(count)][-1] == 354:
-                session.docmd(".")
-
     def _send_content(self, session: smtplib.SMTP, message: Message, mail: bytes) -> Outcome:
-        self._wait_at_most(FINAL_REPLY_SECONDS)
         try:
-            session.send(mail + b".\r\n")
-            code, text = session.getreply()
+            [(code, text)] = exchange(session, mail + b".\r\n", seconds=FINAL_REPLY_SECONDS)
         except OSError as error:
             self._drop()
             return Unknown(f"The mail server did not answer the end of the message: {error}")
-        self._wait_at_most(REPLY_SECONDS)
         if code // 100 != 2:
             raise _Refusal(Stage.END, code, text)
         _last_accepted[self._server] = message.address
@@ -142,10 +135,6 @@ class Smtp(Provider):
             text = error.smtp_error
             words = f"{error.smtp_code} {text.decode(errors='replace') if isinstance(text, bytes) else text}"
         return Unavailable(f"{self._server.host}:{self._server.port} cannot be used: {' '.join(words.split())[:200]}")
-
-    def _wait_at_most(self, seconds: float) -> None:
-        if self._session and self._session.sock:
-            self._session.sock.settimeout(seconds)
 
     def _drop(self) -> None:
         if self._session:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 
 import msgspec
-from django.db import transaction
+from django.db import connections, transaction
 
 from core import background, configuration
 from notifications import lanes, ledger, planning, settling
@@ -15,6 +15,7 @@ from notifications.dispatch.outcomes import backoff, jittered, storable
 from notifications.entries import Change, Entry
 from notifications.planning import Routing
 from notifications.statuses import Reason, Status
+from recipients import directory
 from templates_app import catalog
 
 CLAIM_SIZE = 200
@@ -41,6 +42,10 @@ class Router:
             elif claimed := self._watch.claim(CLAIM_SIZE):
                 self._route(claimed)
                 continue
+            if not directory.is_remote():
+                # Only rows from before the directory was changed can come, and they are not worth a connection.
+                connections.close_all()
+                self._watch.next_look = time.monotonic() + 10
             self._rung.wait(self._watch.next_look - time.monotonic())
             self._rung.clear()
 

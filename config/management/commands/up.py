@@ -63,6 +63,7 @@ class Command(BaseCommand):
             listening.start(stop)
             running.callback(roles.run_until, stop, threads)
             running.callback(stop.set)
+            roles.quieten_collector()
             self._watch(children, stop, (host, port), greeting)
 
     def _prepare(self, url: str, is_demo: bool) -> str:
