@@ -4,7 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
-from benchmarks import from_kafka, rest, slow_providers
+from benchmarks import from_kafka, render, rest, slow_providers, switchboard
 from benchmarks.lab import Lab
 
 CASES = {
@@ -18,7 +18,10 @@ CASES = {
     "http-channel": slow_providers.http_channel,
     "isolation": from_kafka.isolation,
     "policy": from_kafka.policy,
+    "audit": from_kafka.audit,
     "directory": from_kafka.directory,
+    "render": lambda lab: render.measure(),
+    "switchboard": switchboard.switchboard,
 }
 LESS_IS_BETTER = {"urgent", "memory"}
 

@@ -12,6 +12,7 @@ from benchmarks import workload
 from core.ids import first_id_at
 from tests.support.directory import DirectoryProcess
 from tests.support.postfix import SmtpSink
+from tests.support.schema_registry import SchemaRegistry
 from tests.support.twilio import TwilioStandIn
 
 RECORDS = 50_000
@@ -86,8 +87,8 @@ def policy(lab):
         site.api.setting("rate_limit.count", 5)
         site.api.ok("PUT", "recipients/model/preferences", {"channels": {"sms": False}})
         site.query(
-            """INSERT INTO recipients_preferences (realm, subject, document, updated_at)
-               SELECT realm, unnest(%s::text[]), document, updated_at FROM recipients_preferences""",
+            """INSERT INTO recipients_preferences (realm, subject, document)
+               SELECT realm, unnest(%s::text[]), document FROM recipients_preferences""",
             [[workload.user(number) for number in range(count)]],
         )
         rate = mails_a_second(site, count, record)
@@ -105,6 +106,16 @@ def isolation(lab):
         site.api.send("text", [{"phone": f"+38067{1_000_000 + number}"} for number in range(5000)])
         rate = mails_a_second(site, lab.size(RECORDS))
         assert twilio.connections
+    return rate, lab.once(email_rate)
+
+
+def audit(lab):
+    """The `email` case with an audit event for each mail."""
+    count = lab.size(RECORDS)
+    with SchemaRegistry() as registry, lab.site(SCHEMA_REGISTRY_URL=registry.url) as site:
+        site.start("web")
+        rate = mails_a_second(site, count)
+        assert len(site.topics.read("audit-events", count)) == count
     return rate, lab.once(email_rate)
 
 

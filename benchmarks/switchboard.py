@@ -11,7 +11,15 @@ from benchmarks.lab import wait
 TOPIC = "orders"
 
 
-def activities_per_second(site, kafka, groups: int, activities: int = 100_000) -> float:
+def switchboard(lab):
+    def rate(groups):
+        with lab.site() as site:
+            return activities_per_second(site, site.topics, groups, lab.size(100_000))
+
+    return rate(lab.size(100_000)), rate(100)
+
+
+def activities_per_second(site, kafka, groups: int, activities: int) -> float:
     """Only the consumer runs. The time starts at the first stored batch, so loading the index is not in it."""
     site.run("shell", "-c", f"from benchmarks.switchboard import subscribe; subscribe({groups})")
     _produce(kafka, groups, activities)

@@ -1,6 +1,8 @@
 """A process's connections to one provider. Each holds a numbered slot in the database, so the cap spans all hosts."""
 
+import contextlib
 import math
+import os
 import queue
 import threading
 import time
@@ -32,13 +34,16 @@ class Connection:
         self.thread.start()
 
     def start(self, call: Call) -> None:
-        self.call = call
+        self.call, self.used_at = call, time.monotonic()
         self._calls.put(call)
 
     def close(self) -> None:
         self._calls.put(None)
 
     def _run(self) -> None:
+        # A thread that takes the processor the moment it wakes only finds the GIL held. Linux can be told not to.
+        with contextlib.suppress(AttributeError, OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
         while call := self._next_call():
             configuration.refresh()
             try:

@@ -25,6 +25,7 @@ UPKEEP_SECONDS = 0.5
 STALE_SECONDS = 2.0
 FINISH_SECONDS = 20.0
 LINGER_SECONDS = 0.002
+QUICK_CALL_SECONDS = 0.02
 
 
 class Pump:
@@ -57,7 +58,9 @@ class Pump:
         """Until a call ends. Then briefly for more, since a commit costs the same for one outcome as for many."""
         try:
             report = self._reports.get(timeout=max(seconds, 0))
-            linger_until = time.monotonic() + LINGER_SECONDS
+            # With a slow provider its connections are what is scarce, and none should stand waiting.
+            is_quick = report and time.monotonic() - report[0].used_at < QUICK_CALL_SECONDS
+            linger_until = time.monotonic() + (LINGER_SECONDS if is_quick else 0)
             while report:
                 self._unrecorded.append(report)
                 if len(self._unrecorded) == self._pool.busy_count:
@@ -151,8 +154,8 @@ class Pump:
         if bookable == 0 or not (
             (backlog.watch.found_work and pool.idle(urgent)) or ledger.has_due(backlog.watch.lanes)
         ):
-            # Whoever is rung may find every slot taken, so those who hold slots do not count on a ring.
-            backlog.watch.rest(can_be_rung=not pool.size)
+            # Whoever is rung may find every slot taken, and nobody rings at the end of a pause.
+            backlog.watch.rest(can_be_rung=bookable != 0 and not pool.size)
         elif pool.idle(urgent):
             at_most = 1 if self.health.is_down else bookable
             suspect = any(lanes.is_alone(entry.lane) for call in pool.calls for entry in call.entries[:1])
