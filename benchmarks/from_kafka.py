@@ -125,6 +125,8 @@ def directory(lab):
         site.start("web")
         rate = mails_a_second(site, count, workload.record_to_user)
         with requests.Session() as session:
+            token = session.post(f"{slow.url}/realms/citizens/protocol/openid-connect/token").json()["access_token"]
+            session.headers.update({"Authorization": f"Bearer {token}", "X-Access-Token": token})
             started = time.time()
             for name in map(workload.user, range(200)):
                 [user] = session.get(f"{slow.url}/admin/realms/citizens/users?username={name}&exact=true").json()

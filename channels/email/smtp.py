@@ -28,7 +28,8 @@ class Smtp(Provider):
     kind = "smtp"
     channel = Channel.EMAIL
     Config = SmtpConfig
-    default_connections = 32
+    # Just under the 50 that Postfix allows one client.
+    default_connections = 48
 
     def __init__(self, name: str, config: Mapping[str, Any]) -> None:
         super().__init__(name, config)

@@ -9,7 +9,7 @@ CAPTURE_MESSAGES = env.bool("VISNYK_DEMO", default=False)
 
 SMTP_URL = env.str("SMTP_URL")
 EMAIL_FROM = env.str("EMAIL_FROM")
-SMTP_CONNECTIONS = env.int("SMTP_CONNECTIONS", default=32)
+SMTP_CONNECTIONS = env.int("SMTP_CONNECTIONS", default=48)
 
 DIIA_URL = env.str("DIIA_URL")
 DIIA_PARTNER_TOKEN = env.str("DIIA_PARTNER_TOKEN")

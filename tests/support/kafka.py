@@ -90,7 +90,9 @@ class Topics:
         self.bootstrap_servers = bootstrap_servers
         self.prefix = f"t{uuid.uuid4().hex[:10]}-"
         self.env = {"KAFKA_BOOTSTRAP_SERVERS": bootstrap_servers, "KAFKA_TOPIC_PREFIX": self.prefix}
-        self.producer = Producer({"bootstrap.servers": bootstrap_servers, "linger.ms": 0, "retry.backoff.ms": 20})
+        self.producer = Producer(
+            {"bootstrap.servers": bootstrap_servers, "linger.ms": 0, "retry.backoff.ms": 20, "log_level": 2}
+        )
 
     def produce(self, topic: str, value, headers=None, key=None, timestamp: int | None = None) -> Message:
         """Returns once the broker has the record. A dict or list goes as JSON; `timestamp` is in milliseconds."""
