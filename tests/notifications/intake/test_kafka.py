@@ -50,7 +50,9 @@ def test_without_the_flag_a_known_recipients_own_addresses_outrank_the_records(a
     assert [address for _, address, _, _ in ledger()] == ["bo@example.test", "stored@example.test", "ana", "bo"]
 
 
-def test_the_channel_topics_take_both_shapes_and_send_their_text_untouched(api, arrive, workers, mailbox, diia, citizen):
+def test_the_channel_topics_take_both_shapes_and_send_their_text_untouched(
+    api, arrive, workers, mailbox, diia, citizen
+):
     api.provider("diia", "diia", diia.config)
     named = {"templateName": "permit", "externalTemplateId": "theirs"}
     pushed = {"recipient": {"id": "ana", "rnokpp": RNOKPP, "parameters": [{"key": "no", "value": "17"}]}}
