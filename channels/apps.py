@@ -3,6 +3,7 @@ from typing import Any
 from django.apps import AppConfig
 from django.conf import settings
 from django.core import checks
+from django.utils.translation import gettext_lazy as _
 
 from core.errors import Refused
 from core.vocabulary import Channel
@@ -10,12 +11,13 @@ from core.vocabulary import Channel
 
 class ChannelsConfig(AppConfig):
     name = "channels"
+    verbose_name = _("Channels")
 
     def ready(self) -> None:
         checks.register(check_environment)
 
 
-def check_environment(**_: Any) -> list[checks.Error]:
+def check_environment(**_options: Any) -> list[checks.Error]:
     """A misspelt channel would skip all its deliveries without a word, so it stops the start instead."""
     from channels import catalog, write_only
 

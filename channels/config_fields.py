@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from django import forms
+from django.utils.translation import gettext_lazy as _
 
 from channels.contract import Provider
 from core import http
@@ -25,7 +26,7 @@ class ServiceUrlField(forms.CharField):
         except http.BadUrl as error:
             raise forms.ValidationError(str(error)) from None
         if not url.lower().startswith(origin) or "?" in url or "#" in url:
-            raise forms.ValidationError("The URL may have no user, password, query or fragment.")
+            raise forms.ValidationError(_("The URL may have no user, password, query or fragment."))
         return url.rstrip("/")
 
 

@@ -5,37 +5,45 @@ from typing import Any
 from cryptography.fernet import InvalidToken
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
+from django.utils.translation import gettext_lazy as _
 
 from core import configuration, secrets
 from core.vocabulary import Channel, choices
 
 UNRESERVED = RegexValidator(
-    r"^(default|capture)-", "Names that start with default- or capture- are Visnyk's own.", inverse_match=True
+    r"^(default|capture)-", _("Names that start with default- or capture- are Visnyk's own."), inverse_match=True
 )
 
 
 @configuration.tracked
 class ProviderSetting(models.Model):
-    name = models.SlugField(unique=True, validators=[UNRESERVED], help_text="Deliveries and the callback URL carry it.")
-    kind = models.CharField(max_length=30)
-    order = models.IntegerField(default=0, help_text="A channel's providers are tried from the lowest number.")
+    name = models.SlugField(
+        _("name"), unique=True, validators=[UNRESERVED], help_text=_("Deliveries and the callback URL carry it.")
+    )
+    kind = models.CharField(_("kind"), max_length=30)
+    order = models.IntegerField(
+        _("order"), default=0, help_text=_("A channel's providers are tried from the lowest number.")
+    )
     encrypted_config = models.TextField(editable=False)
     connections = models.PositiveIntegerField(
+        _("connections"),
         null=True,
         blank=True,
         validators=[MinValueValidator(1), MaxValueValidator(1000)],
-        help_text="Most connections open at once, across all workers. Empty for the default of its kind.",
+        help_text=_("Most connections open at once, across all workers. Empty for the default of its kind."),
     )
     rate = models.FloatField(
+        _("rate"),
         null=True,
         blank=True,
         validators=[MinValueValidator(0.001), MaxValueValidator(1_000_000)],
-        help_text="Most messages a second, across all workers. Empty for no limit.",
+        help_text=_("Most messages a second, across all workers. Empty for no limit."),
     )
     updated_at = models.DateTimeField(auto_now=True)
 
     class Meta:
-        verbose_name = "provider"
+        verbose_name = _("provider")
+        verbose_name_plural = _("providers")
         ordering = ["order", "name"]
 
     def __str__(self) -> str:
@@ -58,12 +66,15 @@ class ProviderSetting(models.Model):
 class ChannelSwitch(models.Model):
     """A channel with no row is on and not paused."""
 
-    channel = models.CharField(primary_key=True, max_length=20, choices=choices(Channel))
-    on = models.BooleanField(default=True, help_text="Deliveries on a channel that is off are skipped.")
-    paused = models.BooleanField(default=False, help_text="Deliveries on a paused channel wait until it is resumed.")
+    channel = models.CharField(_("channel"), primary_key=True, max_length=20, choices=choices(Channel))
+    on = models.BooleanField(_("on"), default=True, help_text=_("Deliveries on a channel that is off are skipped."))
+    paused = models.BooleanField(
+        _("paused"), default=False, help_text=_("Deliveries on a paused channel wait until it is resumed.")
+    )
 
     class Meta:
-        verbose_name = "channel"
+        verbose_name = _("channel")
+        verbose_name_plural = _("channels")
 
     def __str__(self) -> str:
         return self.channel
@@ -87,15 +98,19 @@ class DiiaTemplate(models.Model):
 class CapturedMessage(models.Model):
     """What a demo would have sent."""
 
-    delivery_id = models.CharField(max_length=32)
-    channel = models.CharField(max_length=20, choices=choices(Channel))
-    address = models.TextField()
-    sensitive = models.BooleanField()
-    subject = models.TextField()
-    text = models.TextField()
+    delivery_id = models.CharField(_("delivery id"), max_length=32)
+    channel = models.CharField(_("channel"), max_length=20, choices=choices(Channel))
+    address = models.TextField(_("address"))
+    sensitive = models.BooleanField(_("sensitive"))
+    subject = models.TextField(_("subject"))
+    text = models.TextField(_("text"))
     html = models.TextField()
-    details = models.JSONField(default=dict)
-    created_at = models.DateTimeField(auto_now_add=True)
+    details = models.JSONField(_("details"), default=dict)
+    created_at = models.DateTimeField(_("created at"), auto_now_add=True)
+
+    class Meta:
+        verbose_name = _("captured message")
+        verbose_name_plural = _("captured messages")
 
     def __str__(self) -> str:
         return f"{self.channel} to {self.address}"

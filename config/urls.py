@@ -1,6 +1,7 @@
 from django.contrib import admin
 from django.urls import include, path
 from django.views.generic import RedirectView
+from django.views.i18n import set_language
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerView
 
 urlpatterns = [
@@ -19,6 +20,7 @@ urlpatterns = [
     path("", include("core.access.urls")),
     path("api/v1/schema", SpectacularJSONAPIView.as_view(authentication_classes=[]), name="schema"),
     path("api/v1/docs", SpectacularSwaggerView.as_view(authentication_classes=[], url_name="schema")),
+    path("admin/language", set_language, name="set_language"),
     path("admin/", admin.site.urls),
     path("", RedirectView.as_view(pattern_name="admin:index")),
 ]

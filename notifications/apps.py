@@ -2,10 +2,12 @@ from typing import Any
 
 from django.apps import AppConfig
 from django.db.models.signals import post_migrate
+from django.utils.translation import gettext_lazy as _
 
 
 class NotificationsConfig(AppConfig):
     name = "notifications"
+    verbose_name = _("Notifications")
 
     def ready(self) -> None:
         from notifications import receivers  # noqa: F401
@@ -13,7 +15,7 @@ class NotificationsConfig(AppConfig):
         post_migrate.connect(_store_built_in_types, sender=self)
 
 
-def _store_built_in_types(apps: Any = None, **_: Any) -> None:
+def _store_built_in_types(apps: Any = None, **_signal: Any) -> None:
     from notifications.models import NotificationType
     from notifications.types import BUILT_IN
 

@@ -4,6 +4,7 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from channels import catalog
 from core import leases
@@ -36,14 +37,14 @@ def holds(down_for: timedelta = timedelta()) -> dict[str, Hold]:
 
 def problems() -> list[str]:
     """Sentences that name no host, address or provider's words, since anyone may read them."""
-    found = [] if leases.held(WORKERS).exists() else ["No worker is running."]
+    found = [] if leases.held(WORKERS).exists() else [_("No worker is running.")]
     held = holds()
     for medium, providers in catalog.providers().items():
         if medium in held:
             if _has_waited(medium, timedelta()):
-                found.append(f"{medium}: {held[medium].reason.sentence}")
+                found.append(f"{medium}: {_(held[medium].reason.sentence)}")
         elif _has_waited(medium, STALLED_AFTER) and not any(leases.held(f"slot:{p.name}:").exists() for p in providers):
-            found.append(f"{medium}: Deliveries are overdue and no worker is sending them.")
+            found.append(_("%(medium)s: Deliveries are overdue and no worker is sending them.") % {"medium": medium})
     return found
 
 

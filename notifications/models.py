@@ -7,6 +7,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 
 from core import configuration
 from core.vocabulary import Priority, choices
@@ -29,41 +30,55 @@ class ContextIndex(GinIndex):
 
 @configuration.tracked
 class NotificationType(models.Model):
-    name = models.SlugField(primary_key=True, max_length=100)
-    description = models.CharField(max_length=200, blank=True, help_text="People see it among their preferences.")
+    name = models.SlugField(_("name"), primary_key=True, max_length=100)
+    description = models.CharField(
+        _("description"), max_length=200, blank=True, help_text=_("People see it among their preferences.")
+    )
     channels = models.JSONField(
-        default=list, blank=True, help_text="Used when a request names none. Empty for every channel that can work."
+        _("channels"),
+        default=list,
+        blank=True,
+        help_text=_("Used when a request names none. Empty for every channel that can work."),
     )
     fallback = models.BooleanField(
-        default=False, help_text="Try the channels in order, moving on when one fails, instead of using them all."
+        _("fallback"),
+        default=False,
+        help_text=_("Try the channels in order, moving on when one fails, instead of using them all."),
     )
     fallback_after = models.PositiveIntegerField(
+        _("fallback after"),
         null=True,
         blank=True,
         validators=[MinValueValidator(1), MaxValueValidator(LONGEST_LIFETIME)],
-        help_text="Also move on after this many seconds with no receipt or read.",
+        help_text=_("Also move on after this many seconds with no receipt or read."),
     )
-    priority = models.CharField(max_length=10, choices=choices(Priority), default=Priority.NORMAL.value)
+    priority = models.CharField(_("priority"), max_length=10, choices=choices(Priority), default=Priority.NORMAL.value)
     lifetime = models.PositiveIntegerField(
+        _("lifetime"),
         null=True,
         blank=True,
         validators=[MinValueValidator(1), MaxValueValidator(LONGEST_LIFETIME)],
-        help_text="Seconds from when it is due until it expires. Empty for seven days.",
+        help_text=_("Seconds from when it is due until it expires. Empty for seven days."),
     )
     digest_cron = models.CharField(
-        "digest schedule",
+        _("digest schedule"),
         max_length=100,
         blank=True,
-        help_text="Gather its emails into one digest at these times, such as 0 8 * * *. Empty to send each at once.",
+        help_text=_("Gather its emails into one digest at these times, such as 0 8 * * *. Empty to send each at once."),
     )
-    mandatory = models.BooleanField(default=False, help_text="Sent whatever the recipient's preferences say.")
-    exempt = models.BooleanField(default=False, help_text="Neither counted nor held by the rate limit.")
+    mandatory = models.BooleanField(
+        _("mandatory"), default=False, help_text=_("Sent whatever the recipient's preferences say.")
+    )
+    exempt = models.BooleanField(_("exempt"), default=False, help_text=_("Neither counted nor held by the rate limit."))
     sensitive = models.BooleanField(
-        default=False, help_text="Its data and text are never shown, and are erased once it has been sent."
+        _("sensitive"),
+        default=False,
+        help_text=_("Its data and text are never shown, and are erased once it has been sent."),
     )
 
     class Meta:
-        verbose_name = "type"
+        verbose_name = _("type")
+        verbose_name_plural = _("types")
         ordering = ["name"]
 
     def __str__(self) -> str:
@@ -74,11 +89,13 @@ class NotificationType(models.Model):
             try:
                 next(CronSim(self.digest_cron, timezone.now()))
             except (CronSimError, StopIteration):
-                raise ValidationError({"digest_cron": "This is not a cron expression that ever comes due."}) from None
+                raise ValidationError(
+                    {"digest_cron": _("This is not a cron expression that ever comes due.")}
+                ) from None
         if self.fallback and len(self.channels) < 2:
-            raise ValidationError({"channels": "A fallback needs two or more channels, in the order to try them."})
+            raise ValidationError({"channels": _("A fallback needs two or more channels, in the order to try them.")})
         if self.fallback_after and not self.fallback:
-            raise ValidationError({"fallback_after": "This applies only with fallback."})
+            raise ValidationError({"fallback_after": _("This applies only with fallback.")})
 
 
 class Notification(models.Model):
@@ -100,6 +117,8 @@ class Notification(models.Model):
     callback_url = models.TextField(db_default="")
 
     class Meta:
+        verbose_name = _("notification")
+        verbose_name_plural = _("notifications")
         constraints = [
             models.UniqueConstraint(fields=["identity"], condition=Q(identity__isnull=False), name="accepted_once")
         ]
@@ -165,7 +184,8 @@ class Delivery(models.Model):
     reference = models.TextField(db_default="")
 
     class Meta:
-        verbose_name_plural = "deliveries"
+        verbose_name = _("delivery")
+        verbose_name_plural = _("deliveries")
         indexes = [
             models.Index(fields=["notification", "position"], name="delivery_by_notification"),
             models.Index(fields=["lane", "due_at"], condition=Q(due_at__isnull=False), name="delivery_due"),

@@ -2,6 +2,8 @@
 
 from enum import StrEnum
 
+from django.utils.translation import gettext_noop as _
+
 
 class Status(StrEnum):
     ROUTING = "routing"
@@ -46,43 +48,43 @@ class Reason(StrEnum):
 
     NONE = "", ""
 
-    IN_LINE = "in_line", "It is due, and waits for a worker."
-    SCHEDULED = "scheduled", "It waits for the time that the request named."
-    DIRECTORY_LOOKUP = "directory_lookup", "It waits for the directory to say who and where the recipient is."
-    DIRECTORY_UNAVAILABLE = "directory_unavailable", "The directory does not answer. It is asked until it does."
-    RETRYING = "retrying", "The provider did not take it this time. It will be tried again."
-    OUTCOME_UNKNOWN = "outcome_unknown", "The provider may have it but did not say so. It will be sent again."
-    PROVIDER_UNAVAILABLE = "provider_unavailable", "It waits until a provider of its channel works again."
-    NO_PROVIDER = "no_provider", "Its channel has no provider. Add one in the admin or the environment."
-    CHANNEL_PAUSED = "channel_paused", "Its channel is paused. Resume it in the admin."
-    QUIET_HOURS = "quiet_hours", "It waits for the end of the recipient's quiet hours."
-    RATE_LIMITED = "rate_limited", "The recipient is over the rate limit. It waits for the window to open."
-    FALLBACK_WAITS = "fallback_waits", "It goes out only if the channel before it does not reach the recipient."
-    AWAITS_DIGEST = "awaits_digest", "It waits for the recipient's next digest."
-    TRIED_ALONE = "tried_alone", "Its worker stopped twice while holding it, so it is tried apart from the rest."
+    IN_LINE = "in_line", _("It is due, and waits for a worker.")
+    SCHEDULED = "scheduled", _("It waits for the time that the request named.")
+    DIRECTORY_LOOKUP = "directory_lookup", _("It waits for the directory to say who and where the recipient is.")
+    DIRECTORY_UNAVAILABLE = "directory_unavailable", _("The directory does not answer. It is asked until it does.")
+    RETRYING = "retrying", _("The provider did not take it this time. It will be tried again.")
+    OUTCOME_UNKNOWN = "outcome_unknown", _("The provider may have it but did not say so. It will be sent again.")
+    PROVIDER_UNAVAILABLE = "provider_unavailable", _("It waits until a provider of its channel works again.")
+    NO_PROVIDER = "no_provider", _("Its channel has no provider. Add one in the admin or the environment.")
+    CHANNEL_PAUSED = "channel_paused", _("Its channel is paused. Resume it in the admin.")
+    QUIET_HOURS = "quiet_hours", _("It waits for the end of the recipient's quiet hours.")
+    RATE_LIMITED = "rate_limited", _("The recipient is over the rate limit. It waits for the window to open.")
+    FALLBACK_WAITS = "fallback_waits", _("It goes out only if the channel before it does not reach the recipient.")
+    AWAITS_DIGEST = "awaits_digest", _("It waits for the recipient's next digest.")
+    TRIED_ALONE = "tried_alone", _("Its worker stopped twice while holding it, so it is tried apart from the rest.")
 
-    NO_TEMPLATE = "no_template", "The template has no version for this channel."
-    NO_ADDRESS = "no_address", "The recipient has no address for this channel."
-    NO_CHANNEL = "no_channel", "There is no channel for which both a template and an address exist."
-    CHANNEL_OFF = "channel_off", "This channel is switched off."
-    OPTED_OUT = "opted_out", "The recipient has switched this off."
-    SYSTEM_PREFERENCE = "system_preference", "The system's preferences switch this channel off."
-    SUPPRESSED = "suppressed", "The address is suppressed. Lift that in the admin if it works again."
-    DIGESTED = "digested", "It went into a digest instead of going by itself."
-    FALLBACK_UNUSED = "fallback_unused", "It was not needed: an earlier channel did not fail, or another arrived."
-    PASSED_OVER = "passed_over", "Its channel had no working provider, so the next of the chain was used."
+    NO_TEMPLATE = "no_template", _("The template has no version for this channel.")
+    NO_ADDRESS = "no_address", _("The recipient has no address for this channel.")
+    NO_CHANNEL = "no_channel", _("There is no channel for which both a template and an address exist.")
+    CHANNEL_OFF = "channel_off", _("This channel is switched off.")
+    OPTED_OUT = "opted_out", _("The recipient has switched this off.")
+    SYSTEM_PREFERENCE = "system_preference", _("The system's preferences switch this channel off.")
+    SUPPRESSED = "suppressed", _("The address is suppressed. Lift that in the admin if it works again.")
+    DIGESTED = "digested", _("It went into a digest instead of going by itself.")
+    FALLBACK_UNUSED = "fallback_unused", _("It was not needed: an earlier channel did not fail, or another arrived.")
+    PASSED_OVER = "passed_over", _("Its channel had no working provider, so the next of the chain was used.")
 
-    UNKNOWN_RECIPIENT = "unknown_recipient", "The directory has no such user."
-    MISSING_VARIABLES = "missing_variables", "The data lacks variables that the template needs."
-    RENDER_FAILED = "render_failed", "The template could not be rendered with this data."
-    REJECTED = "rejected", "The provider refused it for good."
-    DEAD_ADDRESS = "dead_address", "The address does not exist, and is now suppressed."
-    UNDELIVERED = "undelivered", "The provider took it, and later reported that it did not arrive."
-    RETRIES_EXHAUSTED = "retries_exhausted", "The provider kept refusing it for 24 hours."
-    KILLS_WORKER = "kills_worker", "Its worker stopped every time that it was tried. See the worker's log."
+    UNKNOWN_RECIPIENT = "unknown_recipient", _("The directory has no such user.")
+    MISSING_VARIABLES = "missing_variables", _("The data lacks variables that the template needs.")
+    RENDER_FAILED = "render_failed", _("The template could not be rendered with this data.")
+    REJECTED = "rejected", _("The provider refused it for good.")
+    DEAD_ADDRESS = "dead_address", _("The address does not exist, and is now suppressed.")
+    UNDELIVERED = "undelivered", _("The provider took it, and later reported that it did not arrive.")
+    RETRIES_EXHAUSTED = "retries_exhausted", _("The provider kept refusing it for 24 hours.")
+    KILLS_WORKER = "kills_worker", _("Its worker stopped every time that it was tried. See the worker's log.")
 
-    EXPIRED = "expired", "Its lifetime ended before it could be sent."
-    CANCELLED = "cancelled", "It was cancelled before it was sent."
+    EXPIRED = "expired", _("Its lifetime ended before it could be sent.")
+    CANCELLED = "cancelled", _("It was cancelled before it was sent.")
 
     def explained(self, detail: str = "") -> str:
         return f"{self.sentence} {detail}".strip()

@@ -7,6 +7,8 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
 from unfold.admin import ModelAdmin, TabularInline
 
 from recipients import choices, forms, store
@@ -56,19 +58,19 @@ class RecipientAdmin(OfPersonAdmin):
         # The inbox, devices and preferences would not follow a renamed person.
         return ["subject", "realm", "see_also"] if obj else []
 
-    @admin.display(description="Addresses")
+    @admin.display(description=_("Addresses"))
     def reached_at(self, recipient: Recipient) -> str:
         return ", ".join(address.address for address in recipient.addresses.all())
 
-    @admin.display(description="See also")
+    @admin.display(description=_("See also"))
     def see_also(self, recipient: Recipient) -> str:
         link = '<a class="text-primary-600" href="{}">{}</a>'
         return format_html(
             f"{link} · {link}",
             _list_url(Device, recipient),
-            "Devices",
+            _("Devices"),
             _list_url(Preferences, recipient),
-            "Preferences",
+            _("Preferences"),
         )
 
     def delete_model(self, request: HttpRequest, obj: Recipient) -> None:
@@ -84,6 +86,7 @@ class DeviceAdmin(OfPersonAdmin):
     form = forms.DeviceForm
     list_display = ["subject", "realm", "label", "kind", "registered_at"]
 
+    @admin.display(description=_("Kind"))
     def kind(self, device: Device) -> str:
         return "Web Push" if device.address.startswith("{") else "FCM"
 
@@ -99,19 +102,24 @@ class PreferencesAdmin(OfPersonAdmin):
         pairs = [("quiet_hours_start", "quiet_hours_end"), ("rate_limit_count", "rate_limit_window_seconds")]
         return [("subject", "realm"), ("channels_off", "channels_on"), "types", *pairs]
 
+    @admin.display(description=_("Switched off"))
     def switched_off(self, row: Preferences) -> str:
         return ", ".join(channel for channel, on in choices.decode(row.document).channels.items() if not on)
 
+    @admin.display(description=_("Types with choices"))
     def types_with_choices(self, row: Preferences) -> str:
         return ", ".join(choices.decode(row.document).types)
 
+    @admin.display(description=_("Own quiet hours"))
     def own_quiet_hours(self, row: Preferences) -> str:
         hours = choices.decode(row.document).quiet_hours
         return f"{hours.start}–{hours.end}" if hours else ""
 
+    @admin.display(description=_("Own rate limit"))
     def own_rate_limit(self, row: Preferences) -> str:
         if limit := choices.decode(row.document).rate_limit:
-            return f"{limit.count} in {limit.window_seconds} s" if limit.count else "none"
+            numbers = {"count": limit.count, "seconds": limit.window_seconds}
+            return gettext("%(count)d in %(seconds)d s") % numbers if limit.count else gettext("no limit")
         return ""
 
 
@@ -123,11 +131,11 @@ class SuppressionAdmin(ModelAdmin):  # type: ignore[misc]
     search_fields = ["address"]
     actions = ["lift"]
 
-    @admin.action(description="Send to the selected addresses again", permissions=["delete"])
+    @admin.action(description=_("Send to the selected addresses again"), permissions=["delete"])
     def lift(self, request: HttpRequest, queryset: QuerySet[Suppression]) -> None:
         self.log_deletions(request, queryset)
-        lifted, _ = queryset.delete()
-        messages.success(request, f"Suppressions lifted: {lifted}.")
+        lifted, _by_model = queryset.delete()
+        messages.success(request, _("Suppressions lifted: %(count)s.") % {"count": lifted})
 
 
 def _list_url(model: type[OfPerson], recipient: Recipient) -> str:

@@ -6,6 +6,8 @@ from typing import Any
 
 import msgspec
 from django import forms
+from django.utils.translation import gettext_lazy as _
+from django_stubs_ext import StrOrPromise
 from rest_framework.exceptions import ValidationError as ApiValidationError
 from unfold import widgets
 
@@ -34,7 +36,10 @@ class RecipientForm(NormalisingForm):
     class Meta:
         model = Recipient
         fields = ["subject", "realm", "language", "time_zone"]
-        help_texts = {"language": "Such as uk or en-GB.", "time_zone": "Such as Europe/Kyiv; empty for the system's."}
+        help_texts = {
+            "language": _("Such as uk or en-GB."),
+            "time_zone": _("Such as Europe/Kyiv; empty for the system's."),
+        }
 
     def clean(self) -> None:
         super().clean()
@@ -45,7 +50,10 @@ class RecipientForm(NormalisingForm):
 class AddressForm(NormalisingForm):
     # The list has no empty choice, so without an initial value the spare row would count as filled in.
     kind = forms.ChoiceField(
-        choices=[(kind, kind) for kind in CHANNELS_OF_KIND], initial="email", widget=widgets.UnfoldAdminSelectWidget
+        choices=[(kind, kind) for kind in CHANNELS_OF_KIND],
+        initial="email",
+        widget=widgets.UnfoldAdminSelectWidget,
+        label=_("Kind"),
     )
 
     class Meta:
@@ -70,7 +78,9 @@ class DeviceForm(NormalisingForm):
 
 class SuppressionForm(NormalisingForm):
     channel = forms.ChoiceField(
-        choices=[(channel, channel) for channel in suppression.CHANNELS], widget=widgets.UnfoldAdminSelectWidget
+        choices=[(channel, channel) for channel in suppression.CHANNELS],
+        widget=widgets.UnfoldAdminSelectWidget,
+        label=_("Channel"),
     )
 
     class Meta:
@@ -83,7 +93,7 @@ class SuppressionForm(NormalisingForm):
             self.normalise("address", functools.partial(normalise, Channel(channel)))
 
 
-def _channels(label: str) -> forms.Field:
+def _channels(label: StrOrPromise) -> forms.Field:
     return forms.MultipleChoiceField(
         label=label,
         choices=[(channel, channel) for channel in Channel],
@@ -92,7 +102,7 @@ def _channels(label: str) -> forms.Field:
     )
 
 
-def _text(label: str, help_text: str) -> forms.Field:
+def _text(label: StrOrPromise, help_text: StrOrPromise) -> forms.Field:
     return forms.CharField(label=label, help_text=help_text, required=False, widget=widgets.UnfoldAdminTextInputWidget)
 
 
@@ -101,18 +111,18 @@ class PreferencesForm(NormalisingForm):
 
     _PARTS = {"quiet_hours": ("start", "end"), "rate_limit": ("count", "window_seconds")}
 
-    channels_off = _channels("Switched off")
-    channels_on = _channels("Switched on, even if the system has them off")
+    channels_off = _channels(_("Switched off"))
+    channels_on = _channels(_("Switched on, even if the system has them off"))
     types = forms.JSONField(
-        label="By type",
-        help_text='Such as {"news": {"enabled": false}, "bill": {"channels": {"sms": true}}}',
+        label=_("By type"),
+        help_text=_('Such as {"news": {"enabled": false}, "bill": {"channels": {"sms": true}}}'),
         required=False,
         widget=widgets.UnfoldAdminTextareaWidget({"rows": 4}),
     )
-    quiet_hours_start = _text("Quiet from", "HH:MM; empty for the system's quiet hours.")
-    quiet_hours_end = _text("Quiet until", "The same as the start for none at all.")
-    rate_limit_count = _text("Most notifications", "0 for no limit; empty for the system's.")
-    rate_limit_window_seconds = _text("In this many seconds", "")
+    quiet_hours_start = _text(_("Quiet from"), _("HH:MM; empty for the system's quiet hours."))
+    quiet_hours_end = _text(_("Quiet until"), _("The same as the start for none at all."))
+    rate_limit_count = _text(_("Most notifications"), _("0 for no limit; empty for the system's."))
+    rate_limit_window_seconds = _text(_("In this many seconds"), "")
 
     class Meta:
         model = Preferences
@@ -132,7 +142,7 @@ class PreferencesForm(NormalisingForm):
         typed = self.cleaned_data
         on, off = typed.get("channels_on", ()), typed.get("channels_off", ())
         if set(on) & set(off):
-            self.add_error("channels_on", "A channel cannot be both on and off.")
+            self.add_error("channels_on", _("A channel cannot be both on and off."))
         document = {"channels": dict.fromkeys(on, True) | dict.fromkeys(off, False), "types": typed.get("types") or {}}
         for group, parts in self._PARTS.items():
             document[group] = {part: text for part in parts if (text := typed.get(f"{group}_{part}"))} or None

@@ -1,5 +1,7 @@
 """The live settings that hold the system's preferences, quiet hours and rate limit."""
 
+from django.utils.translation import gettext_noop
+
 from core.live_settings.meanings import Format, declare, whole_number
 from core.vocabulary import Channel
 from recipients.choices import MAX_LIMIT_COUNT, MAX_LIMIT_WINDOW_SECONDS
@@ -22,21 +24,31 @@ def _channels(names: list[str]) -> list[str]:
 
 
 def declare_settings() -> None:
-    declare(CHANNELS_OFF, Format.STRING_ARRAY, "Channels that are off until a person switches them on.", _channels)
-    declare(f"{CHANNELS_OFF}.*", Format.STRING_ARRAY, "The same, for the type named in place of *.", _channels)
     declare(
-        QUIET_START, Format.STRING, "When quiet hours start in the recipient's time zone: 22:00.", normalise_clock_time
+        CHANNELS_OFF,
+        Format.STRING_ARRAY,
+        gettext_noop("Channels that are off until a person switches them on."),
+        _channels,
     )
-    declare(QUIET_END, Format.STRING, "When they end: 08:00.", normalise_clock_time)
+    declare(
+        f"{CHANNELS_OFF}.*", Format.STRING_ARRAY, gettext_noop("The same, for the type named in place of *."), _channels
+    )
+    declare(
+        QUIET_START,
+        Format.STRING,
+        gettext_noop("When quiet hours start in the recipient's time zone: 22:00."),
+        normalise_clock_time,
+    )
+    declare(QUIET_END, Format.STRING, gettext_noop("When they end: 08:00."), normalise_clock_time)
     declare(
         LIMIT_COUNT,
         Format.NUMBER,
-        "Most notifications per recipient in a window; 0 for no limit.",
+        gettext_noop("Most notifications per recipient in a window; 0 for no limit."),
         whole_number(0, MAX_LIMIT_COUNT),
     )
     declare(
         LIMIT_WINDOW,
         Format.NUMBER,
-        "The length of that window; an hour until set.",
+        gettext_noop("The length of that window; an hour until set."),
         whole_number(1, MAX_LIMIT_WINDOW_SECONDS),
     )

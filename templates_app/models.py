@@ -3,6 +3,7 @@ from functools import cached_property
 
 import msgspec
 from django.db import models
+from django.utils.translation import gettext_lazy as _
 
 from templates_app.drafts import Draft, Key, Partial
 
@@ -11,19 +12,23 @@ class TemplateVersion(models.Model):
     """Never changed and never deleted, so a queued delivery renders as it would have when it was accepted."""
 
     id = models.BigIntegerField(primary_key=True)
-    name = models.TextField()
-    channel = models.TextField()
-    language = models.TextField(blank=True)
-    number = models.PositiveIntegerField(null=True, help_text="Counts from 1. A version that is not listed has none.")
+    name = models.TextField(_("name"))
+    channel = models.TextField(_("channel"))
+    language = models.TextField(_("language"), blank=True)
+    number = models.PositiveIntegerField(
+        _("number"), null=True, help_text=_("Counts from 1. A version that is not listed has none.")
+    )
     content = models.JSONField()
     pinned = models.JSONField(default=dict)
     uses = models.JSONField(default=list, help_text="Names under which a save may change its layouts and partials.")
     digest = models.TextField(db_index=True)
-    author = models.TextField()
-    note = models.TextField(blank=True)
-    created_at = models.DateTimeField(auto_now_add=True)
+    author = models.TextField(_("author"))
+    note = models.TextField(_("note"), blank=True)
+    created_at = models.DateTimeField(_("created at"), auto_now_add=True)
 
     class Meta:
+        verbose_name = _("template version")
+        verbose_name_plural = _("template versions")
         constraints = [
             models.UniqueConstraint(fields=["name", "channel", "language", "number"], name="one_version_a_number")
         ]
@@ -48,14 +53,16 @@ class Template(models.Model):
     """Says which version of a name, channel and language is current. Only the store writes it."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
-    name = models.TextField()
-    channel = models.TextField()
-    language = models.TextField(blank=True)
-    version = models.OneToOneField(TemplateVersion, models.PROTECT, related_name="current")
-    created_at = models.DateTimeField(auto_now_add=True)
-    updated_at = models.DateTimeField(auto_now=True)
+    name = models.TextField(_("name"))
+    channel = models.TextField(_("channel"))
+    language = models.TextField(_("language"), blank=True)
+    version = models.OneToOneField(TemplateVersion, models.PROTECT, related_name="current", verbose_name=_("version"))
+    created_at = models.DateTimeField(_("created at"), auto_now_add=True)
+    updated_at = models.DateTimeField(_("updated at"), auto_now=True)
 
     class Meta:
+        verbose_name = _("template")
+        verbose_name_plural = _("templates")
         constraints = [models.UniqueConstraint(fields=["name", "channel", "language"], name="one_current_version")]
 
     def __str__(self) -> str:

@@ -14,7 +14,7 @@ POLICY = (
     '<meta http-equiv="Content-Security-Policy" '
     """content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">"""
 )
-FRAME = '<iframe sandbox title="The message" srcdoc="{}" style="width: 100%; height: 70vh; background: white"></iframe>'
+FRAME = '<iframe sandbox title="{}" srcdoc="{}" style="width: 100%; height: 70vh; background: white"></iframe>'
 
 
 @admin.register(CapturedMessage)
@@ -32,7 +32,7 @@ class CapturedMessageAdmin(ModelAdmin):  # type: ignore[misc]
 
     @admin.display(description=_("HTML"))
     def preview(self, message: CapturedMessage) -> str:
-        return format_html(FRAME, POLICY + message.html)
+        return format_html(FRAME, _("The rendered message"), POLICY + message.html)
 
     def get_fields(self, request: HttpRequest, obj: CapturedMessage) -> list[str]:
         parts = {"preview": obj.html, "text": obj.text, "details": obj.details}

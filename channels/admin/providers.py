@@ -10,6 +10,7 @@ from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import gettext_noop
 from unfold.admin import ModelAdmin
 from unfold.widgets import UnfoldAdminTextInputWidget
 
@@ -23,7 +24,10 @@ from core.access import change_log
 
 class TestMessageForm(forms.Form):
     address = forms.CharField(
-        widget=UnfoldAdminTextInputWidget, max_length=2000, help_text=_("As a recipient has it on this channel.")
+        widget=UnfoldAdminTextInputWidget,
+        max_length=2000,
+        help_text=_("As a recipient has it on this channel."),
+        label=_("Address"),
     )
 
 
@@ -90,7 +94,7 @@ class ProviderAdmin(ModelAdmin):  # type: ignore[misc]
         form = TestMessageForm(request.POST or None)
         if form.is_valid():
             _send_test_message(request, provider, form.cleaned_data["address"])
-            change_log.note(request, ProviderSetting, name, "Sent a test message")
+            change_log.note(request, ProviderSetting, name, gettext_noop("Sent a test message"))
             return redirect(request.path)
         signs_in = not getattr(provider.provider, "caller_supplied", False) and not provider.provider.transactional
         return self._page(

@@ -10,6 +10,7 @@ from urllib.parse import quote
 import jwt
 import msgspec
 from django import forms
+from django.utils.translation import gettext_lazy as _
 
 from channels.config_fields import SecretField, ServiceUrlField
 from channels.contract import Awaited, Failed, Message, Outcome, Receipt, Retry, Sent, Unavailable
@@ -37,14 +38,15 @@ RESULTS: Mapping[str, Failed | None] = {
 
 
 class DiiaConfig(forms.Form):
-    url = ServiceUrlField(label="URL", help_text="Without /api/v1.")
-    partner_token = SecretField()
+    url = ServiceUrlField(label="URL", help_text=_("Without /api/v1."))
+    partner_token = SecretField(label=_("Partner token"))
     results_path = forms.RegexField(
         r"^/[\w/-]*\{id\}[\w/-]*$",
         required=False,
         initial="/notification/distribution/push/{id}",
-        help_text="Where a distribution's recipients and their statuses are, under /api/v1. Empty to not ask.",
-        error_messages={"invalid": "Give a path that starts with / and holds {id}."},
+        help_text=_("Where a distribution's recipients and their statuses are, under /api/v1. Empty to not ask."),
+        error_messages={"invalid": _("Give a path that starts with / and holds {id}.")},
+        label=_("Results path"),
     )
 
 

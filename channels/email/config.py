@@ -2,6 +2,7 @@ from email.utils import parseaddr
 from typing import Any
 
 from django import forms
+from django.utils.translation import gettext_lazy as _
 
 from channels.config_fields import SecretField, ServiceUrlField
 from channels.email.server import Server
@@ -20,17 +21,18 @@ def parse_sender(text: str) -> tuple[str, str]:
 
 
 class SmtpConfig(forms.Form):
-    url = forms.CharField(label="URL", help_text="smtp://host:port, smtp+tls://user:password@host:587 or smtps://…")
+    url = forms.CharField(label="URL", help_text=_("smtp://host:port, smtp+tls://user:password@host:587 or smtps://…"))
     bounce_address = forms.CharField(
         required=False,
-        help_text="A mailbox that takes name+tag addresses and hands its mail to Visnyk. Empty to read no bounces.",
+        help_text=_("A mailbox that takes name+tag addresses and hands its mail to Visnyk. Empty to read no bounces."),
+        label=_("Bounce address"),
     )
-    oauth_token_url = ServiceUrlField(label="OAuth token URL", required=False, help_text="Set it to use XOAUTH2.")
-    oauth_client_id = forms.CharField(label="OAuth client id", required=False)
-    oauth_client_secret = SecretField(label="OAuth client secret", required=False)
-    oauth_scope = forms.CharField(label="OAuth scope", required=False)
+    oauth_token_url = ServiceUrlField(label=_("OAuth token URL"), required=False, help_text=_("Set it to use XOAUTH2."))
+    oauth_client_id = forms.CharField(label=_("OAuth client id"), required=False)
+    oauth_client_secret = SecretField(label=_("OAuth client secret"), required=False)
+    oauth_scope = forms.CharField(label=_("OAuth scope"), required=False)
     oauth_refresh_token = SecretField(
-        label="OAuth refresh token", required=False, help_text="Empty to use client credentials."
+        label=_("OAuth refresh token"), required=False, help_text=_("Empty to use client credentials.")
     )
 
     def clean(self) -> dict[str, Any]:
@@ -42,13 +44,13 @@ class SmtpConfig(forms.Form):
                 self.add_error(name, str(error))
         url = self.cleaned_data.get("url")
         if url and self.cleaned_data.get("oauth_token_url") and not Server.parse(url).user:
-            self.add_error("url", "XOAUTH2 needs the mailbox as the user: smtp+tls://name%40example.org@host:587.")
+            self.add_error("url", _("XOAUTH2 needs the mailbox as the user: smtp+tls://name%40example.org@host:587."))
         return self.cleaned_data
 
 
 # "from" cannot be written as a class attribute.
 SmtpConfig.base_fields = SmtpConfig.declared_fields = {
     "url": SmtpConfig.base_fields["url"],
-    "from": forms.CharField(help_text="Registry <no-reply@example.org>"),
+    "from": forms.CharField(label=_("Sender"), help_text="Registry <no-reply@example.org>"),
     **SmtpConfig.base_fields,
 }

@@ -11,6 +11,7 @@ import msgspec
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from django import forms
+from django.utils.translation import gettext_lazy as _
 
 from channels.config_fields import SecretField, ServiceUrlField
 from channels.contract import Blame, Failed, Message, Outcome, Retry, Sent, Unavailable
@@ -51,11 +52,13 @@ class ServiceAccountField(SecretField):
         except (ValueError, TypeError):
             key = None
         if not isinstance(key, RSAPrivateKey):
-            raise forms.ValidationError("Its private_key is not an RSA key in PEM.")
+            raise forms.ValidationError(_("Its private_key is not an RSA key in PEM."))
 
 
 class FcmConfig(forms.Form):
-    service_account = ServiceAccountField(help_text="The whole JSON key file of a Firebase service account.")
+    service_account = ServiceAccountField(
+        help_text=_("The whole JSON key file of a Firebase service account."), label=_("Service account")
+    )
     url = ServiceUrlField(label="URL", initial="https://fcm.googleapis.com")
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from django import forms
 from django.core.validators import RegexValidator
+from django.utils.translation import gettext_lazy as _
 
 from channels.config_fields import SecretField, with_defaults
 from channels.contract import Failed, Message, Outcome, Provider, Retry, Sent, Unavailable, Unknown
@@ -54,17 +55,21 @@ _NUMBER = re.compile(r"\+?[0-9]{3,20}")
 
 
 class SmppConfig(forms.Form):
-    host = forms.RegexField(r"^([\w-]{1,63}(\.[\w-]{1,63})*\.?|[0-9a-fA-F:]+)\Z", validators=[ASCII], strip=True)
-    port = forms.IntegerField(min_value=1, max_value=65535)
-    tls = forms.BooleanField(
-        label="TLS", required=False, initial=True, help_text="Without it the password travels in the clear."
+    host = forms.RegexField(
+        r"^([\w-]{1,63}(\.[\w-]{1,63})*\.?|[0-9a-fA-F:]+)\Z", validators=[ASCII], strip=True, label=_("Host")
     )
-    system_id = forms.CharField(label="System ID", max_length=15, validators=[ASCII])
-    password = SecretField(max_length=64, validators=[ASCII])
-    system_type = forms.CharField(required=False, max_length=12, validators=[ASCII])
-    sender = forms.CharField(max_length=20, validators=[ASCII], help_text="A name, a short code, or + and a number.")
+    port = forms.IntegerField(min_value=1, max_value=65535, label=_("Port"))
+    tls = forms.BooleanField(
+        label="TLS", required=False, initial=True, help_text=_("Without it the password travels in the clear.")
+    )
+    system_id = forms.CharField(label=_("System ID"), max_length=15, validators=[ASCII])
+    password = SecretField(max_length=64, validators=[ASCII], label=_("Password"))
+    system_type = forms.CharField(required=False, max_length=12, validators=[ASCII], label=_("System type"))
+    sender = forms.CharField(
+        max_length=20, validators=[ASCII], help_text=_("A name, a short code, or + and a number."), label=_("Sender")
+    )
     receipt_ids = forms.ChoiceField(
-        label="Receipt IDs",
+        label=_("Receipt IDs"),
         initial="same",
         choices=[
             ("same", "As in the response to a submit"),

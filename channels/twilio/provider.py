@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 import msgspec
 from django import forms
 from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext_lazy as _
 
 from channels.catalog import callback_url
 from channels.config_fields import SecretField, ServiceUrlField
@@ -32,9 +33,11 @@ SET_UP_FOR_THIS_NUMBER = {21408, 21608}
 
 
 class TwilioConfig(forms.Form):
-    account_sid = forms.RegexField(r"^AC[0-9a-fA-F]{32}$", label="Account SID", help_text="AC and 32 hex digits.")
-    auth_token = SecretField()
-    sender = forms.CharField(help_text="A phone number, a sender name, or a Messaging Service's SID (MG…).")
+    account_sid = forms.RegexField(r"^AC[0-9a-fA-F]{32}$", label=_("Account SID"), help_text=_("AC and 32 hex digits."))
+    auth_token = SecretField(label=_("Auth token"))
+    sender = forms.CharField(
+        help_text=_("A phone number, a sender name, or a Messaging Service's SID (MG…)."), label=_("Sender")
+    )
     url = ServiceUrlField(label="URL", initial="https://api.twilio.com")
 
 

@@ -1,4 +1,5 @@
 from django import forms
+from django.utils.translation import gettext_lazy as _
 
 from channels.config_fields import SecretField
 from channels.contract import Message, Outcome
@@ -10,7 +11,8 @@ from core.vocabulary import Channel
 class WebhookConfig(forms.Form):
     secret = SecretField(
         validators=[standard.validate_secrets],
-        help_text="whsec_ and 24 to 64 random bytes in base64. To rotate, give the new, a space and the old.",
+        help_text=_("whsec_ and 24 to 64 random bytes in base64. To rotate, give the new, a space and the old."),
+        label=_("Secret"),
     )
 
 

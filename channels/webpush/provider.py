@@ -11,6 +11,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from django import forms
 from django.utils.http import urlsafe_base64_decode, urlsafe_base64_encode
+from django.utils.translation import gettext_lazy as _
 
 from channels.config_fields import SecretField
 from channels.contract import Blame, Failed, Message, Outcome, Retry, Sent
@@ -29,20 +30,25 @@ URGENCY = {Priority.IMMEDIATE: "high", Priority.NORMAL: "normal", Priority.BULK:
 class WebPushConfig(forms.Form):
     contact = forms.RegexField(
         r"^(mailto:\S+@|https://)\S+$",
-        help_text="A mailto: or https:// address at which push services can reach you.",
-        error_messages={"invalid": "Give a mailto: or https:// address."},
+        help_text=_("A mailto: or https:// address at which push services can reach you."),
+        error_messages={"invalid": _("Give a mailto: or https:// address.")},
+        label=_("Contact"),
     )
     private_key = SecretField(
-        required=False, help_text="VAPID, 32 bytes in base64url. Empty to make one. A new key ends all subscriptions."
+        required=False,
+        help_text=_("VAPID, 32 bytes in base64url. Empty to make one. A new key ends all subscriptions."),
+        label=_("Private key"),
     )
-    public_key = forms.CharField(required=False, disabled=True, help_text="Your pages' applicationServerKey.")
+    public_key = forms.CharField(
+        required=False, disabled=True, help_text=_("Your pages' applicationServerKey."), label=_("Public key")
+    )
 
     def clean(self) -> None:
         try:
             given = self.cleaned_data.get("private_key")
             key = _private_key(given) if given else ec.generate_private_key(CURVE)
         except ValueError:
-            self.add_error("private_key", "This is not a P-256 key of 32 bytes in base64url.")
+            self.add_error("private_key", _("This is not a P-256 key of 32 bytes in base64url."))
         else:
             private_key = urlsafe_base64_encode(key.private_numbers().private_value.to_bytes(32))
             self.cleaned_data.update(private_key=private_key, public_key=_public_key(key))

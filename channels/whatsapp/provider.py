@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import msgspec
 from django import forms
 from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext_lazy as _
 
 from channels.config_fields import SecretField, ServiceUrlField
 from channels.contract import Blame, Failed, Forged, Message, Outcome, Receipt, Retry, Sent, Unavailable
@@ -30,10 +31,16 @@ _DELIVERY_ID = re.compile(r"[0-9a-f]{32}")
 
 
 class WhatsAppConfig(forms.Form):
-    phone_number_id = forms.RegexField(r"^[0-9]+$", label="Phone number ID", help_text="Meta's id, not the number.")
-    access_token = SecretField()
-    app_secret = SecretField(required=False, help_text="Signs callbacks. Without it they are refused.")
-    verify_token = SecretField(required=False, help_text="What you give Meta together with the callback URL.")
+    phone_number_id = forms.RegexField(
+        r"^[0-9]+$", label=_("Phone number ID"), help_text=_("Meta's id, not the number.")
+    )
+    access_token = SecretField(label=_("Access token"))
+    app_secret = SecretField(
+        required=False, help_text=_("Signs callbacks. Without it they are refused."), label=_("App secret")
+    )
+    verify_token = SecretField(
+        required=False, help_text=_("What you give Meta together with the callback URL."), label=_("Verify token")
+    )
     url = ServiceUrlField(label="URL", initial="https://graph.facebook.com/v23.0")
 
 

@@ -6,6 +6,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import gettext_noop
 from unfold.admin import ModelAdmin
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
@@ -16,7 +17,9 @@ from core.vocabulary import choices
 
 
 class ApiKeyForm(forms.ModelForm[ApiKey]):
-    scopes = forms.MultipleChoiceField(choices=choices(Scope), widget=UnfoldAdminCheckboxSelectMultipleWidget)
+    scopes = forms.MultipleChoiceField(
+        choices=choices(Scope), widget=UnfoldAdminCheckboxSelectMultipleWidget, label=_("Scopes")
+    )
 
     class Meta:
         model = ApiKey
@@ -46,5 +49,5 @@ class ApiKeyAdmin(ModelAdmin):  # type: ignore[misc]
     @admin.action(description=_("Revoke the selected keys"), permissions=["change"])
     def revoke(self, request: HttpRequest, queryset: QuerySet[ApiKey]) -> None:
         for key in queryset.filter(revoked_at=None):
-            self.log_change(request, key, "Revoked.")
+            self.log_change(request, key, gettext_noop("Revoked."))
         messages.success(request, _("Keys revoked: %(count)s.") % {"count": keys.revoke(queryset)})

@@ -3,10 +3,12 @@ from django.conf import settings
 from django.contrib import admin
 from django.core.exceptions import ImproperlyConfigured
 from django.db.models.signals import post_migrate
+from django.utils.translation import gettext_lazy as _
 
 
 class AccessConfig(AppConfig):
     name = "core.access"
+    verbose_name = _("Access")
 
     def ready(self) -> None:
         from core.access import roles, user_admin

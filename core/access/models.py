@@ -1,4 +1,5 @@
 from django.db import models
+from django.utils.translation import gettext_lazy as _
 
 from core import configuration
 
@@ -6,16 +7,19 @@ from core import configuration
 @configuration.tracked
 class ApiKey(models.Model):
     name = models.CharField(
-        max_length=100, help_text="Keys that share a name are one caller, so a key can be replaced without a gap."
+        _("name"),
+        max_length=100,
+        help_text=_("Keys that share a name are one caller, so a key can be replaced without a gap."),
     )
-    hint = models.CharField("begins with", max_length=12, editable=False)
+    hint = models.CharField(_("begins with"), max_length=12, editable=False)
     digest = models.CharField(max_length=64, unique=True, editable=False)
-    scopes = models.JSONField()
-    created_at = models.DateTimeField(auto_now_add=True)
-    revoked_at = models.DateTimeField(null=True, editable=False)
+    scopes = models.JSONField(_("scopes"))
+    created_at = models.DateTimeField(_("created at"), auto_now_add=True)
+    revoked_at = models.DateTimeField(_("revoked at"), null=True, editable=False)
 
     class Meta:
-        verbose_name = "API key"
+        verbose_name = _("API key")
+        verbose_name_plural = _("API keys")
 
     def __str__(self) -> str:
         return f"{self.name} ({self.hint}…)"

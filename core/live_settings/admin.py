@@ -8,6 +8,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.html import format_html_join
 from django.utils.text import Truncator
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
 from unfold import widgets
 from unfold.admin import ModelAdmin
 
@@ -21,24 +23,31 @@ from core.vocabulary import choices
 
 class SettingForm(forms.ModelForm[Setting]):
     format = forms.ChoiceField(
-        choices=[("", "As before, or as the value looks"), *choices(Format)],
+        choices=[("", _("As before, or as the value looks")), *choices(Format)],
         required=False,
         widget=widgets.UnfoldAdminSelectWidget,
+        label=_("Format"),
     )
     new_value = forms.CharField(
-        label="Value",
-        help_text='Text as it is; otherwise true, 12 or ["sms", "push"]. A secret is entered again for each change.',
+        label=_("Value"),
+        help_text=_('Text as it is; otherwise true, 12 or ["sms", "push"]. A secret is entered again for each change.'),
         required=False,
         widget=widgets.UnfoldAdminTextareaWidget({"rows": 2}),
     )
     start = forms.SplitDateTimeField(
-        label="Active from", help_text="Empty for now.", required=False, widget=widgets.UnfoldAdminSplitDateTimeWidget
+        label=_("Active from"),
+        help_text=_("Empty for now."),
+        required=False,
+        widget=widgets.UnfoldAdminSplitDateTimeWidget,
     )
 
     class Meta:
         model = Setting
         fields = ["name", "entity", "category", "secret"]
-        help_texts = {"entity": "Empty for the global value.", "secret": "Encrypted, and never shown or published."}
+        help_texts = {
+            "entity": _("Empty for the global value."),
+            "secret": _("Encrypted, and never shown or published."),
+        }
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -46,7 +55,7 @@ class SettingForm(forms.ModelForm[Setting]):
             self.initial["format"] = self.instance.format
             self.initial["new_value"] = "" if self.instance.secret else _text(self.instance)
         else:
-            known = ((name, meaning.description) for name, meaning in declared.items())
+            known = ((name, gettext(meaning.description)) for name, meaning in declared.items())
             self.fields["name"].help_text = format_html_join("", "<code>{}</code>: {}<br>", known)
 
     def clean(self) -> None:
@@ -60,7 +69,7 @@ class SettingForm(forms.ModelForm[Setting]):
     def _draft(self, typed: dict[str, Any]) -> ScheduledChange:
         name, entity = typed.get("name", self.instance.name), typed.get("entity", self.instance.entity)
         if self.instance.secret and not typed["new_value"]:
-            raise Refused.because("value", "Enter the secret again, or a new one.")
+            raise Refused.because("value", gettext("Enter the secret again, or a new one."))
         format = typed["format"] or drafts.format_for(name, entity)
         try:
             value = typed["new_value"] if format == Format.STRING else json_input.parse(typed["new_value"].encode())
@@ -85,11 +94,11 @@ class VersionAdmin(ModelAdmin):  # type: ignore[misc]
     search_fields = ["name"]
     fields = ["name", "entity", "category", "format", "whole_value", "active_from", "changed_by"]
 
-    @admin.display(description="Value")
+    @admin.display(description=_("Value"))
     def whole_value(self, version: Version) -> str:
-        return "(secret)" if version.secret else _text(version)
+        return gettext("(secret)") if version.secret else _text(version)
 
-    @admin.display(description="Value")
+    @admin.display(description=_("Value"))
     def shown_value(self, version: Version) -> str:
         return Truncator(self.whole_value(version)).chars(60)
 
@@ -161,5 +170,5 @@ def _author(request: HttpRequest) -> str:
 def _to_schedule(request: HttpRequest) -> HttpResponse | None:
     if "visnyk.scheduled" not in request.META:
         return None
-    messages.success(request, "The change is scheduled. To cancel it, delete it here.")
+    messages.success(request, _("The change is scheduled. To cancel it, delete it here."))
     return redirect("admin:live_settings_scheduledchange_changelist")

@@ -4,6 +4,7 @@ from typing import Any
 import msgspec
 from django.db import models
 from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 
 from core import configuration, secrets
 from core.live_settings.meanings import Format
@@ -19,15 +20,15 @@ class Action(StrEnum):
 class Version(models.Model):
     """One value of a setting: the present one, a future one or a past one."""
 
-    name = models.CharField(max_length=200)
-    entity = models.CharField("processing entity", max_length=100, blank=True)
-    category = models.CharField(max_length=100, blank=True)
-    format = models.CharField(max_length=16, choices=choices(Format))
+    name = models.CharField(_("name"), max_length=200)
+    entity = models.CharField(_("processing entity"), max_length=100, blank=True)
+    category = models.CharField(_("category"), max_length=100, blank=True)
+    format = models.CharField(_("format"), max_length=16, choices=choices(Format))
     stored_value = models.TextField()
     """JSON, encrypted if the setting is secret."""
-    secret = models.BooleanField(default=False)
-    active_from = models.DateTimeField(default=timezone.now)
-    changed_by = models.TextField()
+    secret = models.BooleanField(_("secret"), default=False)
+    active_from = models.DateTimeField(_("active from"), default=timezone.now)
+    changed_by = models.TextField(_("changed by"))
 
     class Meta:
         abstract = True
@@ -50,19 +51,25 @@ class Version(models.Model):
 @configuration.tracked
 class Setting(Version):
     class Meta:
+        verbose_name = _("setting")
+        verbose_name_plural = _("settings")
         constraints = [models.UniqueConstraint(fields=["name", "entity"], name="one_active_value")]
 
 
 class ScheduledChange(Version):
     class Meta:
+        verbose_name = _("scheduled change")
+        verbose_name_plural = _("scheduled changes")
         constraints = [models.UniqueConstraint(fields=["name", "entity", "active_from"], name="one_change_at_a_time")]
 
 
 class PastChange(Version):
     """Written as a change becomes active, under one lock, so ids are in the order of the commits."""
 
-    action = models.CharField(max_length=8, choices=choices(Action))
-    published = models.BooleanField()
+    action = models.CharField(_("action"), max_length=8, choices=choices(Action))
+    published = models.BooleanField(_("published"))
 
     class Meta:
+        verbose_name = _("past change")
+        verbose_name_plural = _("past changes")
         indexes = [models.Index(fields=["name", "id"], name="history_of_setting")]

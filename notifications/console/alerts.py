@@ -7,6 +7,7 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from channels import own_messages
 from channels.contract import Sent
@@ -36,12 +37,15 @@ LAST_MAIL = "alert mail"
 
 def declare_settings() -> None:
     declare(
-        EMAILS, Format.STRING_ARRAY, "Who gets alert mail.", lambda all_: [normalise(Channel.EMAIL, a) for a in all_]
+        EMAILS,
+        Format.STRING_ARRAY,
+        gettext_noop("Who gets alert mail."),
+        lambda all_: [normalise(Channel.EMAIL, a) for a in all_],
     )
     declare(
         BACKLOG_MINUTES,
         Format.NUMBER,
-        "Alert when a due delivery has waited this long. 10 if not set.",
+        gettext_noop("Alert when a due delivery has waited this long. 10 if not set."),
         whole_number(1, 10_080),
     )
 

@@ -94,7 +94,7 @@ def waiting_dead_letters() -> int:
 
 def _problems() -> list[str]:
     stopped = _("No scheduler is running, so the backlog below is out of date, and nothing expires or is removed.")
-    return [*map(_, health.problems()), *([] if readings.scheduler_runs() else [stopped])]
+    return [*health.problems(), *([] if readings.scheduler_runs() else [stopped])]
 
 
 def _chart(rows: list[tuple[int, str, str, int]], outcomes: set[str], steps: range, period: Period) -> dict[str, Any]:

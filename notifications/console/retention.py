@@ -10,6 +10,7 @@ from django.contrib.sessions.models import Session
 from django.db import transaction
 from django.db.models import Exists, Model, OuterRef, QuerySet
 from django.utils import timezone
+from django.utils.translation import gettext_noop
 
 from channels.models import CapturedMessage
 from core.ids import first_id_at
@@ -33,8 +34,10 @@ TALLIES_KEPT = {MINUTE: 2 * HOUR, HOUR: 8 * 24 * HOUR}
 
 def declare_settings() -> None:
     days = whole_number(1, 36_500)
-    declare(DAYS, Format.NUMBER, "Days to keep finished deliveries and dead letters. 90 if not set.", days)
-    declare(INBOX_DAYS, Format.NUMBER, "Days to keep inbox messages. For ever if not set.", days)
+    declare(
+        DAYS, Format.NUMBER, gettext_noop("Days to keep finished deliveries and dead letters. 90 if not set."), days
+    )
+    declare(INBOX_DAYS, Format.NUMBER, gettext_noop("Days to keep inbox messages. For ever if not set."), days)
 
 
 def sweep() -> Iterator[None]:

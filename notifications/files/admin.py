@@ -9,7 +9,7 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
-from django.utils.translation import gettext
+from django.utils.translation import gettext, gettext_noop
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.csrf import csrf_exempt, csrf_protect
 from unfold import widgets
@@ -132,10 +132,10 @@ class UploadAdmin(ModelAdmin):  # type: ignore[misc]
             except Refused as refusal:
                 messages.error(request, str(refusal))
             else:
-                self.log_change(request, upload, "Sent.")
+                self.log_change(request, upload, gettext_noop("Sent."))
                 releasing.queue_some(upload)
         elif "cancel" in request.POST and upload.notification_id:
-            self.log_change(request, upload, "Cancelled.")
+            self.log_change(request, upload, gettext_noop("Cancelled."))
             operations.cancel(Delivery.objects.filter(notification_id=upload.notification_id))
             messages.success(request, gettext("What had not been sent is cancelled."))
         return redirect(request.path)

@@ -10,6 +10,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, path
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import gettext_noop
 from django.views.decorators.http import require_POST
 from unfold.admin import ModelAdmin
 
@@ -41,6 +42,7 @@ class TemplateAdmin(ModelAdmin):  # type: ignore[misc]
         css = {"all": ["templates_app/admin.css"]}
         js = ["templates_app/editor.js"]
 
+    @admin.display(description=_("Subject"))
     def subject(self, template: Template) -> str:
         return template.draft.subject[:80]
 
@@ -48,6 +50,7 @@ class TemplateAdmin(ModelAdmin):  # type: ignore[misc]
     def number(self, template: Template) -> int | None:
         return template.version.number
 
+    @admin.display(description=_("author"))
     def author(self, template: Template) -> str:
         return template.version.author
 
@@ -77,7 +80,7 @@ class TemplateAdmin(ModelAdmin):  # type: ignore[misc]
             return JsonResponse(live_preview.describe(form, sample))
         result = trial.send(form, sample, request.POST.get("test_address", ""))
         if result["sent"]:
-            change_log.note(request, Template, form.draft.name, "Sent a test message", template_id)
+            change_log.note(request, Template, form.draft.name, gettext_noop("Sent a test message"), template_id)
         return JsonResponse(result)
 
     def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:

@@ -36,18 +36,26 @@ class _Uploads(widgets.UnfoldAdminFileFieldWidget):  # type: ignore[misc]
 
 
 class EditorForm(forms.ModelForm[Template]):
-    name = _line(required=True)
-    channel = forms.ChoiceField(choices=[(each, each) for each in CHANNELS], widget=widgets.UnfoldAdminSelectWidget)
-    language = _line(help_text=_("Such as uk. Empty for the default."))
-    engine = forms.TypedChoiceField(choices=choices(Engine), coerce=Engine, widget=widgets.UnfoldAdminSelectWidget)
-    subject = _line(strip=False)
-    body = _code(18, help_text=_("HTML for an email or a layout, plain text for the other channels."))
+    name = _line(required=True, label=_("Name"))
+    channel = forms.ChoiceField(
+        choices=[(each, each) for each in CHANNELS], widget=widgets.UnfoldAdminSelectWidget, label=_("Channel")
+    )
+    language = _line(help_text=_("Such as uk. Empty for the default."), label=_("Language"))
+    engine = forms.TypedChoiceField(
+        choices=choices(Engine), coerce=Engine, widget=widgets.UnfoldAdminSelectWidget, label=_("Engine")
+    )
+    subject = _line(strip=False, label=_("Subject"))
+    body = _code(18, help_text=_("HTML for an email or a layout, plain text for the other channels."), label=_("Body"))
     text = _code(4, label=_("Text part"), help_text=_("Of an email. Derived from the body when empty."))
     type = _line(label=_("Notification type"))
-    lifetime = forms.IntegerField(required=False, help_text=_("Seconds."), widget=widgets.UnfoldAdminIntegerFieldWidget)
+    lifetime = forms.IntegerField(
+        required=False, help_text=_("Seconds."), widget=widgets.UnfoldAdminIntegerFieldWidget, label=_("Lifetime")
+    )
     trusted_html = _line(label=_("Trusted HTML"), help_text=_("Variables that are not escaped, separated by commas."))
-    attributes = _code(3, help_text=_("One name=value a line, such as Diia's shortText."))
-    uploads = forms.Field(required=False, widget=_Uploads, help_text=_("Images and stylesheets that the body names."))
+    attributes = _code(3, help_text=_("One name=value a line, such as Diia's shortText."), label=_("Attributes"))
+    uploads = forms.Field(
+        required=False, widget=_Uploads, help_text=_("Images and stylesheets that the body names."), label=_("Uploads")
+    )
 
     class Meta:
         model = Template

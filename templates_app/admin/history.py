@@ -70,7 +70,7 @@ class VersionAdmin(ModelAdmin):  # type: ignore[misc]
         other = versions.get(number=next((n for n in numbers if str(n) == request.GET.get("with")), usual))
         before, after = sorted([version, other], key=lambda each: each.id)
         context = {
-            "title": str(version),
+            "title": _("%(key)s, version %(number)s") % {"key": version.key, "number": version.number},
             "opts": self.opts,
             "version": version,
             "other": other,

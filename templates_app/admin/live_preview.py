@@ -4,6 +4,7 @@ from html import escape
 from typing import Any
 
 import msgspec
+from django.utils.translation import gettext as _
 
 from core import json_input
 from core.errors import Refused
@@ -38,7 +39,7 @@ def render(version: Version, sample: str) -> Content:
     """A variable that the sample lacks is shown by its name."""
     data = json_input.parse(sample.encode()) if sample.strip() else {}
     if not isinstance(data, dict):
-        raise Refused.because("", "This must be a JSON object.")
+        raise Refused.because("", _("This must be a JSON object."))
     stand_ins = {name: f"[{name}]" for name in version.required - {"recipientRoles"}}
     return preview.render(version, stand_ins | data, version.language)
 

@@ -3,6 +3,7 @@ from typing import Any
 from django.contrib import admin
 from django.contrib.admin.models import LogEntry
 from django.http import HttpRequest
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from unfold.admin import ModelAdmin
 
@@ -26,7 +27,7 @@ class ChangeLogAdmin(ModelAdmin):  # type: ignore[misc]
 
     @admin.display(description=_("Change"))
     def what(self, entry: LogEntry) -> str:
-        return entry.get_change_message() or entry.get_action_flag_display()
+        return gettext(entry.get_change_message()) or entry.get_action_flag_display()
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import gettext_noop
 from unfold.widgets import UnfoldAdminTextInputWidget
 
 from core.access import change_log
@@ -18,6 +19,21 @@ from notifications.console.personal_data.identity import as_address, identify
 
 PERMISSION = "console.handle_personal_data"
 TITLE = _("Personal data")
+SECTION_NAMES = {
+    "directory_entry": _("directory entry"),
+    "addresses": _("addresses"),
+    "devices": _("devices"),
+    "preferences": _("preferences"),
+    "suppressions": _("suppressions"),
+    "inbox": _("inbox"),
+    "deliveries": _("deliveries"),
+    "dead_letters": _("dead letters"),
+    "captured_messages": _("captured messages"),
+    "notification_groups": _("notification groups"),
+    "trigger_groups": _("trigger groups"),
+    "waiting_activities": _("waiting activities"),
+    "staged_file_rows": _("staged file rows"),
+}
 
 
 def _line(label: Any, help_text: Any = "", **options: Any) -> forms.CharField:
@@ -56,15 +72,15 @@ def personal_data_page(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         if "erase" in request.POST and request.POST.get("sure"):
             count = sum(rights.erase(form.who, f"admin:{request.user.pk}").values())
-            change_log.note(request, None, "A person's data", f"Erased: {count}")
+            change_log.note(request, None, gettext_noop("A person's data"), f"Erased: {count}")
             messages.success(request, _("Items erased: %(count)s.") % {"count": count})
             return redirect(request.path)
         sections = rights.export(form.who)
         if "export" in request.POST:
-            change_log.note(request, None, "A person's data", "Exported")
+            change_log.note(request, None, gettext_noop("A person's data"), gettext_noop("Exported"))
             headers = {"Content-Disposition": 'attachment; filename="personal-data.json"'}
             return HttpResponse(rights.as_json(sections), "application/json", headers=headers)
-        found = {name.replace("_", " "): size for name, size in rights.sizes(sections).items()}
+        found = {SECTION_NAMES.get(name, name): size for name, size in rights.sizes(sections).items()}
         shown = [each["delivery"] for each in sections["deliveries"]]
         unlisted = {as_address(each.address or "") for each in shown if each.channel != Channel.INBOX}
         context |= {

@@ -4,6 +4,7 @@ document.addEventListener("DOMContentLoaded", () => {
   if (!panel) return;
   const form = panel.closest("form");
   const part = (name) => document.getElementById(`preview-${name}`);
+  const words = panel.dataset;
   let timer, asking;
 
   async function refresh() {
@@ -13,7 +14,7 @@ document.addEventListener("DOMContentLoaded", () => {
       const reply = await fetch(panel.dataset.url, { method: "POST", body: new FormData(form), signal: asking.signal });
       show(await reply.json());
     } catch (error) {
-      if (error.name !== "AbortError") show({ errors: [{ message: "The preview is not available. Are you still signed in?" }] });
+      if (error.name !== "AbortError") show({ errors: [{ message: words.unavailable }] });
     }
   }
 
@@ -23,7 +24,7 @@ document.addEventListener("DOMContentLoaded", () => {
     part("frame").classList.toggle("stale", preview.errors.length > 0);
     part("facts").textContent = facts(preview);
     if (preview.errors.length) return;
-    part("subject").textContent = preview.subject || "Preview";
+    part("subject").textContent = preview.subject || words.preview;
     part("frame").srcdoc = preview.page;
     part("text").hidden = !preview.text;
     part("text").querySelector("pre").textContent = preview.text ?? "";
@@ -31,8 +32,8 @@ document.addEventListener("DOMContentLoaded", () => {
 
   function facts({ variables, required, segments, encoding }) {
     if (!variables) return "";
-    const names = variables.map((name) => (required && !required.includes(name) ? `${name} (optional)` : name));
-    return `Variables: ${names.join(", ") || "none"}.` + (segments ? ` SMS segments: ${segments}, in ${encoding}.` : "");
+    const names = variables.map((name) => (required && !required.includes(name) ? `${name} (${words.optional})` : name));
+    return `${words.variables}: ${names.join(", ") || words.none}.` + (segments ? ` ${words.segments}: ${segments}, ${words.encoded} ${encoding}.` : "");
   }
 
   function faultItem({ field, message }) {
