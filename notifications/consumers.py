@@ -5,7 +5,8 @@ from core.background import consumer
 from core.kafka import clients
 from core.kafka.consuming import Received, consume
 from notifications.dead_letters import headers, recording, replay
-from notifications.intake import kafka, topics
+from notifications.dead_letters.record_consumers import NOTIFICATIONS
+from notifications.intake import topics
 
 
 @consumer
@@ -30,10 +31,9 @@ def store(records: Sequence[Received]) -> None:
     returned: list[Received] = []
     for record in records:
         (returned if record.headers and headers.is_dead_letter(record) else new).append(record)
-    if refusals := kafka.accept_records(new):
-        recording.add_records([(record, refusals[record.identity]) for record in new if record.identity in refusals])
+    recording.add_records(NOTIFICATIONS, new, NOTIFICATIONS.accept(new))
     if returned:
-        replay.replay(recording.adopt(returned))
+        replay.replay(recording.adopt(returned, corrected=True))
 
 
 def _consume(names: Sequence[str], stop: threading.Event) -> None:

@@ -7,4 +7,4 @@ class SwitchboardConfig(AppConfig):
     verbose_name = _("Switchboard")
 
     def ready(self) -> None:
-        from switchboard import personal_data  # noqa: F401
+        from switchboard import contact_email, personal_data, subscriptions  # noqa: F401

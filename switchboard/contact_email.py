@@ -5,20 +5,15 @@ from typing import Annotated, Any
 
 import msgspec
 from django.conf import settings
-from django.db import transaction
 
 from core import json_input
 from core.errors import Refused
-from core.kafka import outbox
 from core.kafka.consuming import Received
 from core.vocabulary import Channel
-from notifications import orders
 from notifications.accept import accept_each
-from notifications.dead_letters import headers
-from notifications.dead_letters.models import DeadLetter, Kind
+from notifications.dead_letters import headers, record_consumers, recording
 from notifications.intake.checking import Name
 from notifications.intake.shapes import convert
-from notifications.intake.topics import dead_letters_of
 from notifications.submissions import Addressee, Submission
 from recipients import directory
 from recipients.profiles import Lookup, Profile
@@ -28,7 +23,7 @@ from templates_app import catalog
 
 CALLER = f"kafka:{topics.NEW_NOTIFICATION}"
 
-_FIRST_TIMESTAMP = "visnyk-first-timestamp"
+_TAG = (topics.TAG_HEADER, topics.EMAIL_TAG.encode())
 
 
 class NewNotification(msgspec.Struct, rename="camel"):
@@ -47,28 +42,28 @@ class NewNotification(msgspec.Struct, rename="camel"):
 
 def store(records: Sequence[Received]) -> None:
     """Raises TryLater while the directory is away, so that the records are read again."""
-    bodies, refused = [], []
+    # One that was copied back from the dead-letter topic keeps its first identity and lifetime.
+    tagged = [headers.original(each) for each in records if _TAG in each.headers]
+    recording.add_records(_CONSUMER, tagged, _accept(tagged))
+
+
+def _accept(records: Sequence[Received]) -> dict[str, Refused]:
+    bodies, refusals = [], {}
     for record in records:
-        if (topics.TAG_HEADER, topics.EMAIL_TAG.encode()) in record.headers:
-            try:
-                bodies.append((record, convert(json_input.parse(record.value or b""), NewNotification)))
-            except Refused as error:
-                refused.append((record, error))
+        try:
+            bodies.append((record, convert(json_input.parse(record.value or b""), NewNotification)))
+        except Refused as error:
+            refusals[record.identity] = error
     profiles = directory.look_up({body.lookup for _, body in bodies if body.unique_id})
 
-    addressed = []
+    submissions = {}
     for record, body in bodies:
         try:
-            addressed.append((record, _submission(record, body, profiles)))
+            submissions[record.identity] = _submission(record, body, profiles)
         except Refused as error:
-            refused.append((record, error))
-    with transaction.atomic():
-        results = accept_each([submission for _, submission in addressed])
-        for (record, _), result in zip(addressed, results, strict=True):
-            if isinstance(result, Refused):
-                refused.append((record, result))
-        for record, refusal in refused:
-            _dead_letter(record, refusal)
+            refusals[record.identity] = error
+    results = zip(submissions, accept_each(list(submissions.values())), strict=True)
+    return refusals | {identity: result for identity, result in results if isinstance(result, Refused)}
 
 
 def _submission(record: Received, body: NewNotification, profiles: Mapping[Lookup, Profile]) -> Submission:
@@ -94,36 +89,9 @@ def _submission(record: Received, body: NewNotification, profiles: Mapping[Looku
         data=data,
         subject=body.subject,
         channels=[Channel.EMAIL],
-        arrived_at=max(_first_timestamp_ms(record), 0) / 1000 or None,
+        arrived_at=max(record.timestamp_ms, 0) / 1000 or None,
         identity=record.identity,
     )
 
 
-def _first_timestamp_ms(record: Received) -> int:
-    """A replay does not start the lifetime again."""
-    earlier = headers.text(record, _FIRST_TIMESTAMP)
-    return int(earlier) if earlier.isdecimal() and len(earlier) < 20 else record.timestamp_ms
-
-
-def _dead_letter(record: Received, error: Refused) -> None:
-    """It is kept as a record to publish, so that replaying it brings it back to this consumer."""
-    value, key = record.value, record.key
-    kept = [*record.headers, (_FIRST_TIMESTAMP, str(record.timestamp_ms).encode())]
-    if sensitive := _is_sensitive(record):
-        value, key, kept = None, None, [(headers.SENSITIVE, b"true")]
-    letter = {"kind": Kind.UNPUBLISHED, "topic": topics.NEW_NOTIFICATION, "reason": str(error), "sensitive": sensitive}
-    _, is_new = DeadLetter.objects.get_or_create(
-        identity=record.identity, defaults={**letter, "value": value, "key": key, "headers": outbox.pack_headers(kept)}
-    )
-    if is_new:
-        described = [*kept, *headers.describing(record, type(error).__name__, str(error))]
-        outbox.publish([outbox.Record(dead_letters_of(topics.NEW_NOTIFICATION), value, key, described)])
-
-
-def _is_sensitive(record: Received) -> bool:
-    try:
-        document = json_input.parse(record.value or b"")
-    except Refused:
-        return False
-    family = catalog.family(str(document.get("template"))) if isinstance(document, dict) else None
-    return family is not None and orders.is_sensitive(family)
+_CONSUMER = record_consumers.register(record_consumers.RecordConsumer("contact email", _accept, "template"))

@@ -17,7 +17,8 @@ from core import background, configuration, json_input
 from core.errors import Refused, TooLarge
 from core.kafka import clients
 from core.kafka.consuming import Received, consume
-from notifications.dead_letters.models import DeadLetter, Kind
+from notifications.dead_letters import record_consumers, recording
+from notifications.intake.topics import source_of
 from switchboard import topics
 from switchboard.activities import MAX_BYTES, Activity
 from switchboard.models import Subscription
@@ -59,7 +60,11 @@ def follow(stop: threading.Event) -> None:
 
 
 def store(source: Source, records: Sequence[Received]) -> None:
-    activities, letters = [], []
+    recording.add_records(_CONSUMER, records, _accept(source.topic, source.service, records))
+
+
+def _accept(topic: str, service: str, records: Sequence[Received]) -> dict[str, Refused]:
+    activities, refusals = [], {}
     now_ms, zone = time.time() * 1000, timezone.get_default_timezone()
     for record in records:
         attributes = {_text(name.encode()): _text(value) for name, value in record.headers}
@@ -68,21 +73,25 @@ def store(source: Source, records: Sequence[Received]) -> None:
         try:
             message = _message(record)
         except Refused as error:
-            # Not published: the topic's dead-letter topic belongs to the service that owns the topic.
-            letters.append(
-                DeadLetter(
-                    kind=Kind.RECORD,
-                    identity=record.identity,
-                    topic=source.topic,
-                    reason=str(error),
-                    value=record.value,
-                )
-            )
+            refusals[record.identity] = error
             continue
         happened_at = datetime.fromtimestamp(min(max(record.timestamp_ms, 0), now_ms) / 1000, zone)
-        activities.append(Activity(record.identity, happened_at, source.topic, source.service, attributes, message))
+        activities.append(Activity(record.identity, happened_at, topic, service, attributes, message))
     receive(activities)
-    DeadLetter.objects.bulk_create(letters, ignore_conflicts=True)
+    return refusals
+
+
+def _accept_again(records: Sequence[Received]) -> dict[str, Refused]:
+    services = dict(Subscription.objects.values_list("topic", "service"))
+    refusals: dict[str, Refused] = {}
+    for record in records:
+        topic = source_of(record.topic)
+        refusals |= _accept(topic, services.get(topic, ""), [record])
+    return refusals
+
+
+# A topic's dead-letter topic belongs to the service that owns the topic.
+_CONSUMER = record_consumers.register(record_consumers.RecordConsumer("activities", _accept_again, publishes=False))
 
 
 def _text(raw: bytes | None) -> str:

@@ -11,6 +11,9 @@ from templates_app.drafts import Draft
 from templates_app.languages import Engine, RenderFailed
 from templates_app.languages.source import Lines
 
+DIIA_ID = "externalTemplateId"
+"""The attribute of a template that Diia already has, and that is therefore not registered."""
+
 _PLACE = re.compile(r"\{(\w[\w.-]*)\}")
 _VARIABLE = {
     Engine.JINJA: re.compile(r"\{\{\s*(\w+)\s*\}\}|\$\{(\w+)\}"),
@@ -37,7 +40,7 @@ def for_diia(draft: Draft) -> tuple[str, str, dict[str, str]]:
 
 def diia_attributes(given: Mapping[str, str], title: str) -> dict[str, str]:
     defaults = {"actionType": "message", "templateType": "attention", "shortText": title}
-    return {name: given.get(name) or default for name, default in defaults.items()}
+    return defaults | {name: given[name] for name in (*defaults, DIIA_ID) if given.get(name)}
 
 
 def places(*texts: str) -> list[str]:

@@ -116,6 +116,8 @@ items:
     kind: Deployment
     metadata:
       name: visnyk-consume
+      # What takes work over from another service, so that it can be applied last.
+      labels: {stage: cut-over}
     spec:
       replicas: 1
       selector:

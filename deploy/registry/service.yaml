@@ -3,6 +3,7 @@ apiVersion: v1
 kind: Service
 metadata:
   name: ddm-notification-service
+  labels: {stage: cut-over}
 spec:
   selector: {app.kubernetes.io/name: visnyk, app.kubernetes.io/component: web}
   ports:

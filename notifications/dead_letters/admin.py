@@ -8,6 +8,7 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 from unfold.admin import ModelAdmin
 
+from core.access import change_log
 from core.errors import Refused
 from notifications.dead_letters import replay
 from notifications.dead_letters.models import DeadLetter
@@ -56,6 +57,7 @@ class DeadLetterAdmin(ModelAdmin):  # type: ignore[misc]
         except Refused as error:
             self.message_user(request, str(error), messages.ERROR)
             return
+        change_log.note(request, DeadLetter, "Dead letters", f"Replayed: {counts[Outcome.REPLAYED]}")
         for outcome, count in counts.items():
             level, words = _REPORTS[outcome]
             self.message_user(request, words % count, level)

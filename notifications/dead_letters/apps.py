@@ -7,4 +7,4 @@ class DeadLettersConfig(AppConfig):
     verbose_name = _("Dead letters")
 
     def ready(self) -> None:
-        from notifications.dead_letters import deliveries, personal_data, recording  # noqa: F401
+        from notifications.dead_letters import deliveries, recording  # noqa: F401

@@ -50,8 +50,8 @@ def add_deliveries(changes: Sequence[Change]) -> None:
             letter, record = _dead_letter(change, notification, may_render=time.monotonic() < render_until)
             letters.append(letter)
             records += [record] if record else []
-    again = ["reason", "created_at", "replayed_at"]
-    DeadLetter.objects.bulk_create(letters, update_conflicts=True, unique_fields=["identity"], update_fields=again)
+    same, again = ["identity", "consumer"], ["reason", "created_at", "replayed_at"]
+    DeadLetter.objects.bulk_create(letters, update_conflicts=True, unique_fields=same, update_fields=again)
     outbox.publish(records)
 
 

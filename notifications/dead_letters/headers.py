@@ -46,7 +46,7 @@ def original(record: Received) -> Received:
         )
     except struct.error:
         return record
-    if topic not in map(clients.prefixed, topics.ALL):
+    if topic not in (record.topic, *map(clients.prefixed, topics.ALL)) or partition < 0:
         return record
     return record._replace(topic=topic, partition=partition, offset=offset, timestamp_ms=timestamp)
 

@@ -2,6 +2,8 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+NOTIFICATIONS_CONSUMER = "notifications"
+
 
 class Kind(models.TextChoices):
     RECORD = "record", _("Refused record")
@@ -13,8 +15,10 @@ class DeadLetter(models.Model):
     """A Kafka record that could not be used, a delivery from one that was never sent, or one that Kafka refused."""
 
     kind = models.TextField(_("kind"), choices=Kind)
-    identity = models.TextField(_("identity"), unique=True)
+    identity = models.TextField(_("identity"))
     """A record's topic, partition, offset and timestamp, or a delivery's id."""
+    consumer = models.TextField(default=NOTIFICATIONS_CONSUMER)
+    """Who refused the record. Two consumers may read one topic."""
     created_at = models.DateTimeField(_("created at"), default=timezone.now, db_index=True)
     topic = models.TextField(_("topic"))
     template = models.TextField(_("template"), blank=True)
@@ -32,6 +36,7 @@ class DeadLetter(models.Model):
     class Meta:
         verbose_name = _("dead letter")
         verbose_name_plural = _("dead letters")
+        constraints = [models.UniqueConstraint(fields=["identity", "consumer"], name="one_letter_for_each_consumer")]
 
     def __str__(self) -> str:
         return f"{self.topic} {self.pk}"

@@ -3,7 +3,7 @@
 import base64
 import binascii
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django.db import transaction
@@ -16,48 +16,53 @@ from core.kafka import outbox
 from core.kafka.consuming import Received
 from notifications.dead_letters import headers
 from notifications.dead_letters.models import DeadLetter, Kind
-from notifications.intake import topics, user_records
+from notifications.dead_letters.record_consumers import NOTIFICATIONS, RecordConsumer
+from notifications.intake import sensitivity, topics
 
 TOO_LARGE = "The broker refuses it as too large. Raise the topic's max.message.bytes, then replay it."
 
 
-@transaction.atomic
-def add_records(refused: Sequence[tuple[Received, Refused]]) -> None:
-    """A record that is read again is added once."""
-    known = DeadLetter.objects.filter(identity__in=[record.identity for record, _ in refused])
-    identities = set(known.values_list("identity", flat=True))
-    letters, records = [], []
-    for record, error in refused:
-        if record.identity in identities:
-            continue
-        letter = _letter_for(record, str(error))
+def add_records(consumer: RecordConsumer, records: Sequence[Received], refusals: Mapping[str, Refused]) -> None:
+    """Keep the records that have a refusal under their identity. One that is read again is added once."""
+    known = DeadLetter.objects.filter(consumer=consumer.name, identity__in=refusals)
+    new = refusals.keys() - known.values_list("identity", flat=True)
+    letters, published = [], []
+    for record in {record.identity: record for record in records if record.identity in new}.values():
+        error = refusals[record.identity]
+        letter = _letter_for(consumer, record, str(error))
         added = headers.describing(record, type(error).__name__, str(error), list(map(str, error.faults[:100])))
-        topic = topics.dead_letters_of(letter.topic)
-        if letter.sensitive:
-            records.append(outbox.Record(topic, None, None, [*added, (headers.SENSITIVE, b"true")], record.partition))
-        else:
-            records.append(outbox.Record(topic, record.value, record.key, [*record.headers, *added], record.partition))
+        kept = [(headers.SENSITIVE, b"true")] if letter.sensitive else record.headers
+        value, key = (None, None) if letter.sensitive else (record.value, record.key)
+        letter.key, letter.headers = key, outbox.pack_headers(kept)
         letters.append(letter)
-    DeadLetter.objects.bulk_create(letters, ignore_conflicts=True)
-    outbox.publish(records)
+        topic = topics.dead_letters_of(letter.topic)
+        published.append(outbox.Record(topic, value, key, [*kept, *added], record.partition))
+    if letters:
+        with transaction.atomic():
+            DeadLetter.objects.bulk_create(letters, ignore_conflicts=True)
+            if consumer.publishes:
+                outbox.publish(published)
 
 
-def adopt(records: Sequence[Received]) -> QuerySet[DeadLetter]:
-    """The letters that a dead-letter topic's records stand for. Those that another service wrote are added."""
+def adopt(records: Sequence[Received], *, corrected: bool = False) -> QuerySet[DeadLetter]:
+    """The letters that a dead-letter topic's records stand for. Those that another service wrote are added.
+
+    Only records that may have been `corrected` replace a kept one, from which a person may have been erased.
+    """
     letters = {letter.identity: letter for letter in map(_adopted, records)}
-    # Whoever copies a record back may have corrected it.
-    DeadLetter.objects.bulk_create(
-        letters.values(), update_conflicts=True, unique_fields=["identity"], update_fields=["value"]
-    )
-    adopted = DeadLetter.objects.filter(identity__in=letters)
-    adopted.filter(sensitive=True).update(value=None)
+    adopted = DeadLetter.objects.filter(consumer=NOTIFICATIONS.name, identity__in=letters)
+    DeadLetter.objects.bulk_create(letters.values(), ignore_conflicts=True)
+    if corrected:
+        for identity, letter in letters.items():
+            if letter.value:
+                adopted.filter(identity=identity, sensitive=False).update(value=letter.value)
     return adopted
 
 
-def record_at(identity: str, value: bytes | None = None) -> Received:
+def record_at(identity: str) -> Received:
     """Takes a record's identity, or that of a notification which came from it."""
     topic, partition, offset, timestamp_ms = identity.split(":")[:4]
-    return Received(topic, int(partition), int(offset), int(timestamp_ms), None, value, ())
+    return Received(topic, int(partition), int(offset), int(timestamp_ms), None, None, ())
 
 
 @receiver(outbox.too_large)
@@ -78,19 +83,21 @@ def _adopted(record: Received) -> DeadLetter:
     if delivery_id := headers.delivery_id(record):
         topic = topics.source_of(record.topic)
         return DeadLetter(kind=Kind.DELIVERY, identity=delivery_id, topic=topic, reason=reason, sensitive=is_sensitive)
-    letter = _letter_for(headers.original(record)._replace(value=_unwrapped(record.value)), reason)
+    letter = _letter_for(NOTIFICATIONS, headers.original(record)._replace(value=_unwrapped(record.value)), reason)
     if letter.sensitive:
         letter.reason = "Another service gave a reason, which is not kept since it may quote the record."
-    letter.sensitive |= is_sensitive
+    if is_sensitive:
+        letter.sensitive, letter.value = True, None
     return letter
 
 
-def _letter_for(record: Received, reason: str) -> DeadLetter:
-    names = user_records.template_names(record.value)
-    sensitive = user_records.is_sensitive(names)
+def _letter_for(consumer: RecordConsumer, record: Received, reason: str) -> DeadLetter:
+    names = sensitivity.template_names(record.value, consumer.template_field)
+    sensitive = sensitivity.is_sensitive(names)
     return DeadLetter(
         kind=Kind.RECORD,
         identity=record.identity,
+        consumer=consumer.name,
         topic=topics.source_of(record.topic),
         template=names[0] if names else "",
         reason=reason,

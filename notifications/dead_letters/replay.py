@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum
 
 import msgspec
@@ -10,15 +10,15 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from core.errors import Refused, TooLarge
+from core.errors import Refused, TooLarge, TryLater
 from core.kafka import clients, outbox
+from core.kafka.consuming import Received
 from core.vocabulary import Channel, Priority
 from notifications import ledger, operations
 from notifications.accept import accept_each
-from notifications.dead_letters import recording
+from notifications.dead_letters import record_consumers, recording
 from notifications.dead_letters.models import DeadLetter, Kind
 from notifications.entries import Entry
-from notifications.intake import kafka
 from notifications.models import Delivery, Notification
 from notifications.statuses import Reason, Status
 from notifications.submissions import Addressee, AddressRule, Submission
@@ -55,9 +55,20 @@ def replay_while_caller_waits(letters: QuerySet[DeadLetter]) -> Counter[Outcome]
     return replay(letters)
 
 
-def _records(letters: Sequence[DeadLetter]) -> list[Outcome]:
-    refusals = kafka.accept_records([recording.record_at(letter.identity, _bytes(letter.value)) for letter in letters])
-    return _note(letters, refusals)
+def _records(letters: Sequence[DeadLetter]) -> Iterator[Outcome]:
+    for name in {letter.consumer for letter in letters}:
+        own = [letter for letter in letters if letter.consumer == name]
+        try:
+            refusals = record_consumers.named(name).accept(list(map(_as_received, own)))
+        except TryLater as error:
+            refusals = {letter.identity: Refused.because("", str(error)) for letter in own}
+        yield from _note(own, refusals)
+
+
+def _as_received(letter: DeadLetter) -> Received:
+    return recording.record_at(letter.identity)._replace(
+        key=_bytes(letter.key), value=_bytes(letter.value), headers=outbox.unpack_headers(letter.headers)
+    )
 
 
 def _deliveries(letters: Sequence[DeadLetter]) -> Iterator[Outcome]:
@@ -104,7 +115,7 @@ def _on_current_template(entry: Entry) -> Submission:
         override_preferences=payload.overrides,
         expires_at=entry.expires_at,
         context=notification.context or {},
-        identity=f"{recording.record_at(notification.identity or '').identity}:{entry.id}",
+        identity=f"{notification.identity}:{entry.id}",
     )
 
 
@@ -123,11 +134,12 @@ def _unpublished(letters: Sequence[DeadLetter]) -> list[Outcome]:
     return outcomes
 
 
-def _note(letters: Sequence[DeadLetter], refusals: dict[str, Refused]) -> list[Outcome]:
+def _note(letters: Sequence[DeadLetter], refusals: Mapping[str, Refused]) -> list[Outcome]:
     done = [letter.pk for letter in letters if letter.identity not in refusals]
     DeadLetter.objects.filter(id__in=done).update(replayed_at=timezone.now())
-    for identity, error in refusals.items():
-        DeadLetter.objects.filter(identity=identity).update(reason=str(error))
+    for letter in letters:
+        if letter.identity in refusals:
+            DeadLetter.objects.filter(id=letter.pk).update(reason=str(refusals[letter.identity]))
     return [Outcome.REPLAYED] * len(done) + [Outcome.STILL_REFUSED] * len(refusals)
 
 

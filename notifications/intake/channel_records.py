@@ -1,6 +1,7 @@
 """A record of a channel's own topic, as documented and as shipped. Its producer has already chosen the channel."""
 
-from typing import Annotated, Any
+import copy
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
@@ -8,12 +9,13 @@ from core import json_input
 from core.errors import Refused
 from core.kafka.consuming import Received
 from core.vocabulary import Channel
-from notifications.intake import shapes, topics
+from notifications.intake import sensitivity, shapes, topics
 from notifications.intake.checking import Faults, Name
 from notifications.intake.user_records import Pair, as_data, searchable, submission_for
 from notifications.submissions import Addressee, AddressRule, Submission
 from recipients import directory
-from templates_app import catalog
+from templates_app import catalog, kept_at_diia
+from templates_app.registry import CONFIRMATION, CONFIRMATION_LIFETIME
 
 RECIPIENT_ID = "recipientId"
 """The context key for a username that comes without its realm, and so cannot be looked up."""
@@ -51,6 +53,7 @@ class InboxRecord(msgspec.Struct, rename="camel"):
 
 class DiiaTemplateName(msgspec.Struct, rename="camel"):
     template_name: Name
+    external_template_id: Name | None = None
 
 
 class DiiaRecipient(msgspec.Struct):
@@ -66,46 +69,70 @@ class DiiaRecord(msgspec.Struct, rename="camel"):
     context: dict[str, Any] | None = None
 
 
+class _Read(NamedTuple):
+    addressee: Addressee
+    context: dict[str, Any] | None
+    template: str = ""
+    family: catalog.Family | None = None
+    """Given unless the template is a stored one."""
+
+
 def translate(record: Received) -> Submission:
     """Raises Refused."""
     topic = topics.source_of(record.topic)
     channel = Channel(topics.CHANNEL_OF[topic])
-    document = json_input.parse(record.value or b"null")
-    template, addressee, given_context = _READERS[channel](document)
+    addressee, given_context, template, family = _READERS[channel](json_input.parse(record.value or b"null"))
     context = searchable(given_context)
     if channel != Channel.INBOX and addressee.id and directory.is_remote():
         context[RECIPIENT_ID], addressee.id = addressee.id, ""
     submission = submission_for(record, 0, template or topic, addressee, context)
     submission.channels, submission.override_preferences = [channel], True
-    if not template:
-        submission.family = catalog.pinned((catalog.literal(channel).id,))
+    submission.family = _with_policy_of(template, family) if template and family else family
     return submission
 
 
-def _email(document: Any) -> tuple[str, Addressee, dict[str, Any] | None]:
+def _with_policy_of(template: str, family: catalog.Family) -> catalog.Family:
+    """The text is not the stored template's, but the type and lifetime are."""
+    family = copy.copy(family)
+    if stored := catalog.family(template):
+        family.types, family.lifetime = stored.types, stored.lifetime
+    elif template == CONFIRMATION:
+        family.types, family.lifetime = frozenset({"otp"}), CONFIRMATION_LIFETIME
+    return family
+
+
+def _email(document: Any) -> _Read:
     record = shapes.convert(document, EmailRecord)
     data = msgspec.structs.asdict(record.notification)
-    return "", _at_address(record.recipient.id, Channel.EMAIL, "email", record.recipient.email, data), record.context
+    addressee = _at_address(record.recipient.id, Channel.EMAIL, "email", record.recipient.email, data)
+    template = CONFIRMATION if sensitivity.is_confirmation_title(record.notification.subject) else ""
+    return _Read(addressee, record.context, template, _literal(Channel.EMAIL))
 
 
-def _inbox(document: Any) -> tuple[str, Addressee, dict[str, Any] | None]:
+def _inbox(document: Any) -> _Read:
     record = shapes.convert(document, InboxRecord)
     if not (id_ := record.recipient_name or (record.recipient.id if record.recipient else None)):
         raise Refused.because("recipient.id", "Give this or recipientName.")
-    data = msgspec.structs.asdict(record.notification)
-    return "", Addressee(id_, (record.recipient_realm or "").lower(), data=data), record.context
+    addressee = Addressee(id_, (record.recipient_realm or "").lower(), data=msgspec.structs.asdict(record.notification))
+    return _Read(addressee, record.context, family=_literal(Channel.INBOX))
 
 
-def _diia(document: Any) -> tuple[str, Addressee, dict[str, Any] | None]:
+def _diia(document: Any) -> _Read:
     record = shapes.convert(document, DiiaRecord)
     if (named := record.diia_notification_dto or record.notification) is None:
         raise Refused.because("notification", "Give this or diiaNotificationDto.")
-    family = catalog.family(named.template_name)
-    if family is None or Channel.DIIA not in family.channels:
-        raise Refused.because("templateName", f"There is no Diia template {named.template_name[:100]!r}.")
-    recipient = record.recipient
+    recipient, name = record.recipient, named.template_name
     addressee = _at_address(recipient.id, Channel.DIIA, "rnokpp", recipient.rnokpp, as_data(recipient.parameters))
-    return named.template_name, addressee, record.context
+    if named.external_template_id:
+        return _Read(addressee, record.context, name, kept_at_diia.family(named.external_template_id, addressee.data))
+    stored = catalog.family(name)
+    if stored is None or Channel.DIIA not in stored.channels:
+        raise Refused.because("templateName", f"There is no Diia template {name[:100]!r}, and no externalTemplateId.")
+    return _Read(addressee, record.context, name)
+
+
+def _literal(channel: Channel) -> catalog.Family:
+    return catalog.pinned((catalog.literal(channel).id,))
 
 
 def _at_address(id_: str | None, channel: Channel, field: str, given: str, data: dict[str, Any]) -> Addressee:

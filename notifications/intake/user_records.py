@@ -1,8 +1,6 @@
 """A record of `user-notifications`, both as it is documented and as business processes really send it."""
 
-import contextlib
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
@@ -11,17 +9,13 @@ from core import json_input
 from core.errors import Fault, Refused, TooLarge
 from core.kafka.consuming import Received
 from core.vocabulary import Channel, Priority
-from notifications import orders
 from notifications.intake import shapes, topics
 from notifications.intake.checking import Faults, Name
 from notifications.submissions import MAX_RECIPIENTS, Addressee, AddressRule, Submission
 from recipients.addresses import normalise_language
-from templates_app import catalog
-from templates_app.registry import CONFIRMATION
 
 ADDRESS_FIELDS = {"email": "email", "diia": "rnokpp", "sms": "phone", "whatsapp": "phone"}
 
-_TEMPLATE_NAME = re.compile(rb'"templateName"\s*:\s*("(?:[^"\\]|\\.){1,1600}")')
 _CHANNELS = {channel.value: channel for channel in Channel}
 
 
@@ -97,19 +91,6 @@ def submission_for(
         context=context,
         identity=f"{record.identity}:{index}",
     )
-
-
-def template_names(value: bytes | None) -> list[str]:
-    """Found without parsing the whole, since a broken record may still hold a one-time code."""
-    names = []
-    for quoted in _TEMPLATE_NAME.findall(value or b"")[:10]:
-        with contextlib.suppress(Refused):
-            names.append(json_input.parse(quoted)[:255])
-    return names
-
-
-def is_sensitive(names: Sequence[str]) -> bool:
-    return CONFIRMATION in names or any(map(orders.is_sensitive, filter(None, map(catalog.family, names))))
 
 
 def searchable(context: Mapping[str, Any] | None) -> dict[str, str]:

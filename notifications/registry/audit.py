@@ -103,9 +103,9 @@ def _events(bundles: Sequence[bytes]) -> list[list[bytes]]:
 
     def event(timestamp_ms: int, fact: Fact) -> bytes:
         template, context = notifications.get(fact.notification_id) or (None, {})
+        details = _json(_details(fact, template, context, diia_id)).decode()
         # A notification's id has the form of a B3 trace id, and finds it in the API.
-        start = frame + avro.opening(fact.notification_id, context)
-        return avro.record(start, timestamp_ms, _json(_details(fact, template, context, diia_id)))
+        return frame + avro.record(fact.notification_id, context, timestamp_ms, details)
 
     return [[event(timestamp_ms, fact) for fact in facts] for timestamp_ms, facts in opened]
 

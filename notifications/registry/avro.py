@@ -1,13 +1,11 @@
-"""The audit log's Avro record, in the schema registry's framing.
-
-It is sixteen flat fields, most of them the same for every event, so it is joined from ready parts. A general
-writer would cost several times as much for each delivery.
-"""
+"""The audit log's Avro record, in the schema registry's framing."""
 
 import functools
+import io
 import struct
 from collections.abc import Mapping
 
+import fastavro
 import msgspec
 
 from core import http
@@ -40,6 +38,7 @@ SCHEMA = {
         {"name": "context", "type": "string", "default": "{}"},
     ],
 }
+_PARSED_SCHEMA = fastavro.parse_schema(SCHEMA)
 
 
 class _Registered(msgspec.Struct):
@@ -62,37 +61,17 @@ def frame(registry_url: str, topic: str) -> bytes:
     return struct.pack(">bI", 0, registered.id)
 
 
-def opening(request_id: str, context: Mapping[str, str]) -> bytes:
-    """The fields before the timestamp, which a notification's events share."""
-    sources = map(_optional, map(context.get, _SOURCES.values()))
-    return b"".join((_text(request_id), _NAMES, *sources, _TYPE))
-
-
-def record(start: bytes, timestamp_ms: int, context_json: bytes) -> bytes:
-    return b"".join((start, _number(timestamp_ms), _NO_USER, _number(len(context_json)), context_json))
-
-
-@functools.lru_cache(maxsize=4096)
-def _number(value: int) -> bytes:
-    """Zigzag, which only doubles a number that is not negative, then seven bits to a byte."""
-    rest, encoded = value << 1, bytearray()
-    while rest > 0x7F:
-        encoded.append(rest & 0x7F | 0x80)
-        rest >>= 7
-    encoded.append(rest)
-    return bytes(encoded)
-
-
-def _text(value: str) -> bytes:
-    encoded = value.encode()
-    return _number(len(encoded)) + encoded
-
-
-@functools.lru_cache(maxsize=256)
-def _optional(value: str | None) -> bytes:
-    return b"\0" if value is None else b"\2" + _text(value)
-
-
-_NAMES = _text(APPLICATION) + _text(ACTION)
-_TYPE = _text("SYSTEM_EVENT")
-_NO_USER = _optional(None) * len(_USER_FIELDS)
+def record(request_id: str, context: Mapping[str, str], timestamp_ms: int, details_json: str) -> bytes:
+    event = {
+        "request_id": request_id,
+        "application_name": APPLICATION,
+        "name": ACTION,
+        **{field: context.get(key) for field, key in _SOURCES.items()},
+        "type": "SYSTEM_EVENT",
+        "timestamp": timestamp_ms,
+        **dict.fromkeys(_USER_FIELDS),
+        "context": details_json,
+    }
+    encoded = io.BytesIO()
+    fastavro.schemaless_writer(encoded, _PARSED_SCHEMA, event)
+    return encoded.getvalue()

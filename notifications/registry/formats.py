@@ -32,10 +32,12 @@ def wording_of(draft: Draft) -> Wording:
 
 
 def diia_id(version_id: int) -> str | None:
-    registered = registration.stored(_checksum(version_id))
-    return registered.template_id if registered else None
+    given, checksum = _known_by(version_id)
+    registered = None if given else registration.stored(checksum)
+    return registered.template_id if registered else given
 
 
 @configuration.cached
-def _checksum(version_id: int) -> str:
-    return wording_of(TemplateVersion.objects.get(id=version_id).draft).checksum
+def _known_by(version_id: int) -> tuple[str | None, str]:
+    draft = TemplateVersion.objects.get(id=version_id).draft
+    return draft.attributes.get(parameters.DIIA_ID), wording_of(draft).checksum

@@ -52,6 +52,12 @@ def test_every_service_selects_one_kind_of_pod():
         assert sum(wanted <= pod["metadata"]["labels"].items() for pod in PODS.values()) == 1
 
 
+def test_only_what_takes_over_from_the_java_service_waits_for_the_cut_over():
+    last = [each["metadata"] for each in RESOURCES if each["metadata"].get("labels", {}).get("stage") == "cut-over"]
+
+    assert {each["name"] for each in last} == {"visnyk-consume", "ddm-notification-service"}
+
+
 def test_no_pod_runs_as_root_or_writes_to_its_image():
     for pod in PODS.values():
         assert pod["spec"]["securityContext"]["runAsNonRoot"]
@@ -76,7 +82,8 @@ def test_the_compose_file_fits_its_schema():
 @pytest.mark.slow
 def test_visnyk_accepts_the_registrys_settings():
     settings = dict(line.split("=", 1) for line in (ROOT / "deploy/registry/settings.env").read_text().splitlines())
-    secrets = dict.fromkeys(["SECRET_KEY", "KEYCLOAK_CITIZEN_CLIENT_SECRET", "KEYCLOAK_OFFICER_CLIENT_SECRET"], "x")
+    clients = ("KEYCLOAK_CITIZEN", "KEYCLOAK_OFFICER", "OIDC_ADMIN")
+    secrets = dict.fromkeys(["SECRET_KEY", *(f"{client}_CLIENT_SECRET" for client in clients)], "x")
     database = {"DATABASE_URL": "postgres://127.0.0.1:1/unused", "DJANGO_SETTINGS_MODULE": "config.settings"}
     environment = os.environ | settings | secrets | database
 

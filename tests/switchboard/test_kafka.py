@@ -1,4 +1,5 @@
 import json
+import time
 
 import pytest
 
@@ -111,6 +112,36 @@ def test_redelivered_email_record_is_one_notification_and_a_refused_code_is_not_
 
     assert Notification.objects.count() == 1
     assert list(DeadLetter.objects.values_list("sensitive", "value")) == [(True, None)] * 2
+
+
+def test_a_letter_is_replayed_by_the_consumer_that_refused_it(board, arrive, monkeypatch):
+    board.follow("orders")
+    monkeypatch.setattr(subscriptions, "MAX_BYTES", 5)
+    [record] = arrive({"n": 1})
+    subscriptions.store(subscriptions.Source(record.topic, "", 0), [record])
+    subscriptions.store(subscriptions.Source("orders", "", 0), [record._replace(topic="orders")])
+    reasons = sorted(DeadLetter.objects.values_list("reason", flat=True))
+
+    assert replay(DeadLetter.objects.all()) == {"still_refused": 3}
+    assert sorted(DeadLetter.objects.values_list("reason", flat=True)) == reasons
+
+    monkeypatch.setattr(subscriptions, "MAX_BYTES", 500)
+    assert replay(DeadLetter.objects.filter(topic="orders")) == {"replayed": 1}
+    assert waiting_numbers() == [1]
+
+
+def test_an_email_record_that_is_replayed_and_copied_back_is_one_notification(kafka, board, drain_outbox):
+    body, tag = b'{"userId": "ana", "template": "late"}', [("receiverTag", b"ContactMethodEmail")]
+    name = f"{kafka.prefix}OutNewNotification"
+    contact_email.store([Received(name, 0, 0, int(time.time() * 1000), None, body, tag)])
+    drain_outbox()
+    assert replay(DeadLetter.objects.filter(kind="record")) == {"still_refused": 1}
+    board.api.template("late")
+
+    assert replay(DeadLetter.objects.all()) == {"replayed": 1}
+    contact_email.store([received(kafka.read("OutNewNotification.DLT", 1)[0])._replace(topic=name, offset=1)])
+
+    assert Notification.objects.count() == 1
 
 
 def test_record_for_a_realm_that_keycloak_lacks_does_not_stall_the_topic(db, settings):

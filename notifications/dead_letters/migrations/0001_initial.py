@@ -25,7 +25,8 @@ class Migration(migrations.Migration):
                         verbose_name="kind",
                     ),
                 ),
-                ("identity", models.TextField(unique=True, verbose_name="identity")),
+                ("identity", models.TextField(verbose_name="identity")),
+                ("consumer", models.TextField(default="notifications")),
                 (
                     "created_at",
                     models.DateTimeField(db_index=True, default=django.utils.timezone.now, verbose_name="created at"),
@@ -50,6 +51,9 @@ class Migration(migrations.Migration):
             options={
                 "verbose_name": "dead letter",
                 "verbose_name_plural": "dead letters",
+                "constraints": [
+                    models.UniqueConstraint(fields=("identity", "consumer"), name="one_letter_for_each_consumer")
+                ],
             },
         ),
     ]

@@ -5,11 +5,12 @@ import struct
 import time
 
 import pytest
+from django.contrib.admin.models import LogEntry
 from django.contrib.auth.models import Group, User
 from django.core.management import CommandError, call_command
 
-from core import personal_data
-from core.vocabulary import Person
+from core.kafka.consuming import Received
+from notifications import consumers
 from notifications.dead_letters.models import DeadLetter
 from notifications.models import Delivery
 from tests.support.records import CONTEXT, USER, by_email, mail_record, user, user_record
@@ -89,6 +90,17 @@ def test_a_replay_does_not_restart_a_lifetime(api, arrive, workers, mailbox):
     assert (Delivery.objects.get().status, mailbox.mails) == ("expired", [])
 
 
+def test_a_record_that_names_a_delivery_from_the_api_does_not_stall_its_topic(api, workers, mailbox):
+    api.template("permit", subject="{{ 1 // no }}")
+    api.finished(api.send("permit", data={"no": 0}))
+    api.template("permit", subject="Fixed")
+    named = [("visnyk-delivery-id", str(Delivery.objects.get().id).encode())]
+
+    consumers.store([Received(USER, 0, 0, 0, None, b"{}", named)])
+
+    assert mailbox.wait_for(1)[0]["Subject"] == "Fixed"
+
+
 def test_an_operator_replays_in_the_admin_and_a_viewer_only_looks(api, arrive, client):
     arrive(mail_record("<b>permit"), mail_record("permit"))
     api.template("permit")
@@ -104,21 +116,17 @@ def test_an_operator_replays_in_the_admin_and_a_viewer_only_looks(api, arrive, c
     assert addresses() == []
     assert "Replayed: 1." in post_as("operator")
     assert addresses() == ["ana@example.test"]
+    assert list(LogEntry.objects.values_list("user__username", "change_message")) == [("operator", "Replayed: 1")]
     assert "<b>permit" not in client.get(f"{ADMIN}{action['_selected_action'][1]}/change/").text
 
 
 def test_erasing_a_person_removes_the_records_that_name_them(api, arrive):
-    others = mail_record("other", "bo@example.test", friend="ana")
-    arrive(user_record("by-id", user("ana")), mail_record("by-address", "Ana@example.test"), others)
-    who = {"person": Person("citizen", "ana"), "addresses": ["ana@example.test"]}
+    officer = user_record("officers", user("ana") | {"realm": "OFFICER"})
+    arrive(user_record("citizens", user("ana")), officer, mail_record("other", "bo@example.test", friend="ana"))
 
-    exported = [
-        each for _, found in personal_data.exporting.send(None, **who) for each in found.get("dead_letters", ())
-    ]
-    personal_data.erasing.send(None, **who)
+    api.ok("POST", "personal-data/erase", {"id": "ana"})
 
-    assert sorted(each["template"] for each in exported) == ["by-address", "by-id"]
-    assert [each["template"] for each in letters(api)] == ["other"]
+    assert [each["template"] for each in letters(api)] == ["other", "officers"]
 
 
 @pytest.mark.slow
@@ -247,6 +255,17 @@ class TestWithKafka:
         assert addresses() == ["a@example.test", "b@example.test", "c@example.test"]
         assert [each["sensitive"] for each in letters(api, "?replayed=false")] == [False, True]
         assert DeadLetter.objects.get(sensitive=True).value is None
+
+    def test_reading_the_topic_does_not_bring_an_erased_recipient_back(self, api, arrive, kafka, drain_outbox):
+        arrive(user_record("permit", user("ana"), user("bo")))
+        drain_outbox()
+        api.ok("POST", "personal-data/erase", {"id": "ana"})
+        api.template("permit", "inbox")
+
+        with pytest.raises(CommandError, match="still refused"):
+            command("--from-topic", f"{USER}.DLT")
+
+        assert addresses() == ["bo"]
 
     def test_a_dead_letter_copied_back_to_its_topic_sends_only_what_was_missed(self, api, kafka, workers, mailbox):
         api.template("permit", subject="{{ no }}")

@@ -54,7 +54,7 @@ def test_the_channel_topics_take_both_shapes_and_send_their_text_untouched(
     api, arrive, workers, mailbox, diia, citizen
 ):
     api.provider("diia", "diia", diia.config)
-    named = {"templateName": "permit", "externalTemplateId": "theirs"}
+    named = {"templateName": "permit", "externalTemplateId": None}
     pushed = {"recipient": {"id": "ana", "rnokpp": RNOKPP, "parameters": [{"key": "no", "value": "17"}]}}
 
     arrive({"notification": TEXT, "recipient": {"email": "ana@example.test"}}, topic="email-notifications")
@@ -74,6 +74,40 @@ def test_the_channel_topics_take_both_shapes_and_send_their_text_untouched(
     assert (mail["Subject"], mail.get_body(["html"]).get_content().strip()) == tuple(TEXT.values())
     assert [each["body"] for each in citizen("ana").get("/api/v1/inbox").json()["results"]] == [TEXT["message"]] * 2
     assert [(push.address, push.text) for push in diia.received] == [(RNOKPP, "No 17")] * 2
+
+
+def test_a_diia_record_is_sent_with_the_id_that_it_gives_stored_here_or_not(api, arrive, workers, diia):
+    api.provider("diia", "diia", diia.config)
+    diia.templates |= {"one": {"fullText": "One {no}"}, "two": {"fullText": "Two {no}"}}
+
+    def record(name, diia_id, **parameters):
+        named = {"templateName": name, "externalTemplateId": diia_id}
+        return {"notification": named, "recipient": {"rnokpp": RNOKPP, "parameters": parameters}}
+
+    records = record("absent", "one", no=1, gap=None), record("permit", "two", no=2), record("absent", "one")
+    arrive(*records, topic="diia-notifications")
+
+    until(lambda: len(diia.received) == 3, what=ledger)
+    assert (sorted(push.text for push in diia.received), diia.registrations) == (["One 1", "One {no}", "Two 2"], 0)
+
+
+@pytest.mark.parametrize(
+    ("topic", "code", "address"),
+    [
+        ("email", {"subject": "Підтвердження", "message": "482913"}, {"email": "ana@example.test"}),
+        ("diia", {"templateName": "channel-confirmation", "externalTemplateId": "theirs"}, {"rnokpp": RNOKPP}),
+    ],
+)
+def test_a_code_on_a_channel_topic_is_sensitive_and_short_lived(api, arrive, topic, code, address):
+    if topic == "email":
+        api.template("channel-confirmation", subject="Підтвердження")
+    good = {"notification": code, "recipient": {**address, "parameters": {"verificationCode": "482913"}}}
+
+    record, _ = arrive(good, json.dumps(good).encode()[:-1], topic=f"{topic}-notifications")
+
+    delivery = Delivery.objects.get()
+    assert (delivery.sensitive, round(delivery.expires_at.timestamp() - record.timestamp_ms / 1000)) == (True, 300)
+    assert list(DeadLetter.objects.values_list("sensitive", "value")) == [(True, None)]
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ def test_the_schema_is_the_platforms(samples):
 
 @given(system=st.text(), timestamp=st.integers(0, 2**63 - 1), context=st.text(), repeats=st.integers(1, 3000))
 def test_an_avro_reader_gets_back_what_went_in(system, timestamp, context, repeats):
-    record = avro.record(avro.opening("id", {"system": system}), timestamp, context.encode() * repeats)
+    record = avro.record("id", {"system": system}, timestamp, context * repeats)
 
     read = fastavro.schemaless_reader(io.BytesIO(record), avro.SCHEMA)
 

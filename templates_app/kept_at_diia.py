@@ -1,0 +1,28 @@
+"""A template that only Diia has, known here by its id."""
+
+import hashlib
+from collections.abc import Mapping
+from typing import Any
+
+from core import configuration
+from core.vocabulary import Channel
+from templates_app import catalog, parameters, store
+from templates_app.drafts import Draft
+from templates_app.models import TemplateVersion
+
+
+def family(diia_id: str, data: Mapping[str, Any]) -> catalog.Family:
+    """Its places are not known, so it has one for each value that is given."""
+    places = parameters.places(*(f"{{{name}}}" for name in sorted(data) if data[name] is not None))
+    return _family(diia_id, " ".join(f"{{{name}}}" for name in places if data.get(name) is not None))
+
+
+@configuration.cached
+def _family(diia_id: str, body: str) -> catalog.Family:
+    digest = hashlib.sha256(repr((diia_id, body)).encode()).hexdigest()
+    versions = TemplateVersion.objects.filter(digest=digest, number=None).values_list("id", flat=True)
+    if not versions.exists():
+        attributes = {parameters.DIIA_ID: diia_id}
+        draft = Draft("kept at Diia", Channel.DIIA.value, body, attributes=attributes, literal_subject=True)
+        store.add_unlisted(draft, digest)
+    return catalog.pinned((versions.get(),))
