@@ -2,7 +2,10 @@
 
 from enum import StrEnum
 
-from django.utils.translation import gettext_noop as _
+
+def _(sentence: str) -> str:
+    """Marks it for translation. Django's `gettext_noop` needs settings, which the scripts that import this lack."""
+    return sentence
 
 
 class Status(StrEnum):
