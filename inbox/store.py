@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from core import database
+from core.personal_data import Identity
 from core.vocabulary import Person
 from inbox.live import changes
 from inbox.models import InboxMessage
@@ -73,9 +74,9 @@ def archive(messages: QuerySet[InboxMessage]) -> None:
     messages.update(archived=True)
 
 
-def announce_erasure(person: Person, **_: Any) -> None:
+def announce_erasure(who: Identity, **_: Any) -> None:
     """So that an open page drops the messages too."""
-    changes.record([person.subject])
+    changes.record([who.person.subject])
 
 
 def _announce(messages: QuerySet[InboxMessage]) -> None:

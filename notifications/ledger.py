@@ -121,6 +121,11 @@ def remove_routed(entries: Sequence[Entry]) -> set[str]:
     return ids
 
 
+def remove(deliveries: QuerySet[Delivery]) -> None:
+    """Delete rows for good. A worker that holds one finds it gone at its next write."""
+    deliveries.delete()
+
+
 def ask_to_cancel(ids: Collection[str]) -> None:
     """Whoever claims these rows next cancels them. An attempt that is under way still records its outcome."""
     Delivery.objects.filter(id__in=ids, due_at__isnull=False).update(cancelling=True)

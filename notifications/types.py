@@ -38,6 +38,11 @@ def require(name: str) -> NotificationType:
     raise Refused.because("type", f"There is no notification type {name[:100]!r}.")
 
 
+def optional() -> list[NotificationType]:
+    """Those that a person may opt out of."""
+    return [kind for kind in by_name().values() if not kind.mandatory and not kind.sensitive]
+
+
 def why_it_must_stay(name: str) -> str:
     """Empty if the type may be deleted. A template whose type vanished would silently stop being sensitive."""
     if any(kind.name == name for kind in BUILT_IN):

@@ -15,7 +15,6 @@ from core.secrets import keyed_hash
 from core.vocabulary import Channel, Person
 from notifications import ledger, types
 from notifications.entries import Entry
-from notifications.models import NotificationType
 from recipients import choices
 from recipients.policy import opt_out, policies
 
@@ -23,7 +22,7 @@ from recipients.policy import opt_out, policies
 def urls_for(entries: Sequence[Entry]) -> dict[str, str]:
     if not settings.PUBLIC_URL:
         return {}
-    optional = {kind.name for kind in _optional_types()}
+    optional = {kind.name for kind in types.optional()}
     return {
         entry.id: f"{settings.PUBLIC_URL}/unsubscribe/{entry.id}{_signature(entry.id)}"
         for entry in entries
@@ -51,10 +50,6 @@ def _signature(delivery_id: str) -> str:
     return keyed_hash("unsubscribe links", delivery_id.encode())[:32]
 
 
-def _optional_types() -> list[NotificationType]:
-    return [kind for kind in types.by_name().values() if not kind.mandatory and not kind.sensitive]
-
-
 def _addressed(token: str) -> tuple[Person, Entry]:
     if hmac.compare_digest(token[32:], _signature(token[:32])):
         for entry in ledger.read([token[:32]]):
@@ -65,7 +60,7 @@ def _addressed(token: str) -> tuple[Person, Entry]:
 
 def _wanted(person: Person, entry: Entry) -> dict[str, bool]:
     [policy] = policies([(person, entry.payload.entity)]).values()
-    return {kind.name: not policy.refusal(Channel.EMAIL, kind.name) for kind in _optional_types()}
+    return {kind.name: not policy.refusal(Channel.EMAIL, kind.name) for kind in types.optional()}
 
 
 @transaction.atomic

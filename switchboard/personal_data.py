@@ -1,14 +1,12 @@
 """What the switchboard keeps of a person: their notification groups, with the triggers and matches of those."""
 
-from collections.abc import Collection
 from typing import Any
 
 import msgspec
 from django.db.models import Q, QuerySet
 from django.dispatch import receiver
 
-from core.personal_data import erasing, exporting
-from core.vocabulary import Person
+from core.personal_data import Identity, erasing, exporting
 from recipients import directory
 from recipients.profiles import Lookup
 from switchboard.api.bodies import NotificationGroupSerializer, TriggerGroupSerializer
@@ -18,8 +16,8 @@ RESOLVE_AT_ONCE = 200
 
 
 @receiver(exporting)
-def export(person: Person, addresses: Collection[str], **_: Any) -> dict[str, Any]:
-    groups = _groups_of(person, addresses)
+def export(who: Identity, **_: Any) -> dict[str, Any]:
+    groups = _groups_of(who)
     trigger_groups = TriggerGroup.objects.filter(notification_group__in=groups).select_related("notification_group")
     waiting = Match.objects.filter(group__in=groups).order_by("id").values_list("activity", flat=True)
     return {
@@ -30,8 +28,8 @@ def export(person: Person, addresses: Collection[str], **_: Any) -> dict[str, An
 
 
 @receiver(erasing)
-def erase(person: Person, addresses: Collection[str], **_: Any) -> None:
-    groups = _groups_of(person, addresses)
+def erase(who: Identity, **_: Any) -> None:
+    groups = _groups_of(who)
     TriggerGroup.objects.filter(notification_group__in=groups).delete()
     groups.delete()
 
@@ -48,6 +46,8 @@ def resolve_group_recipients() -> bool:
     return len(names) == RESOLVE_AT_ONCE and len(answered) == len(profiles)
 
 
-def _groups_of(person: Person, addresses: Collection[str]) -> QuerySet[NotificationGroup]:
-    by_address = Q(recipient="", address__in=list(addresses)) & ~Q(address="")
-    return NotificationGroup.objects.filter(Q(realm=person.realm, subject=person.subject) | by_address)
+def _groups_of(who: Identity) -> QuerySet[NotificationGroup]:
+    # By id too: the directory may not have been asked yet, or the account may be gone from it.
+    named = Q(subject=who.person.subject) | Q(recipient__in=who.ids)
+    by_address = Q(address__in=who.addresses) & (Q(recipient="") if who.ids else Q())
+    return NotificationGroup.objects.filter(Q(named, realm=who.person.realm) | by_address)

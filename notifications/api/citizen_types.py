@@ -41,9 +41,8 @@ class CitizenTypesView(APIView):
         """The types that are neither mandatory nor sensitive, each with the channels that can carry it."""
         working = [each for each in _PERSONAL_CHANNELS if catalog.is_on(each) and catalog.serving(each)]
         defaults = Policy(values.of_entity(""), Choices())
-        optional = [kind for kind in types.by_name().values() if not kind.mandatory and not kind.sensitive]
         with translation.override(translation.get_language_from_request(request)):
-            return Response({"results": [_described(kind, working, defaults) for kind in optional]})
+            return Response({"results": [_described(kind, working, defaults) for kind in types.optional()]})
 
 
 def _described(kind: NotificationType, working: list[Channel], defaults: Policy) -> dict[str, Any]:

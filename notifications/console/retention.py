@@ -18,6 +18,7 @@ from core.live_settings import values
 from core.live_settings.meanings import Format, declare, whole_number
 from inbox.live import changes
 from inbox.models import InboxMessage
+from notifications import ledger
 from notifications.console import finding
 from notifications.console.models import Tally
 from notifications.console.tallies import HOUR, MINUTE
@@ -67,7 +68,8 @@ def _terms() -> tuple[int, int | None]:
 def _deliveries(cutoff: datetime) -> Iterator[None]:
     for batch in _batches(Delivery.objects.filter(id__lt=first_id_at(cutoff.timestamp()))):
         # The statement that deletes also checks, so a row that an operator has just retried or cancelled stays.
-        _remove(batch.filter(due_at=None, updated_at__lt=cutoff))
+        with finding.by_index():
+            ledger.remove(batch.filter(due_at=None, updated_at__lt=cutoff))
         yield
 
 

@@ -23,6 +23,7 @@ from notifications.files import chunks, previews, receiving, releasing, reports,
 from notifications.files.models import State, Upload
 from notifications.models import Delivery
 from notifications.statuses import UNFINISHED
+from templates_app.admin.live_preview import FRAME_HEAD
 from templates_app.drafts import LAYOUT
 from templates_app.models import Template
 
@@ -154,7 +155,7 @@ def _shown(upload: Upload) -> dict[str, Any]:
     if upload.state == State.CHECKING:
         return {"unfinished": True}
     try:
-        return {"preview": previews.preview(upload)}
+        return {"preview": previews.preview(upload), "frame_head": FRAME_HEAD}
     except Refused as refusal:
         return {"refusal": str(refusal)}
 

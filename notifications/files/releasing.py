@@ -13,7 +13,7 @@ from django.db import transaction
 
 from core import configuration
 from core.errors import Refused
-from notifications import accept, lanes, orders, planning, settling
+from notifications import accept, lanes, ledger, orders, planning, settling
 from notifications.entries import Entry, Order, Payload
 from notifications.files import chunks
 from notifications.files.models import Chunk, State, Upload
@@ -69,7 +69,7 @@ def queue_chunk(upload: Upload) -> bool:
             settling.add(entries, {})
         if upload.chunks.exists():
             return True
-        Delivery.objects.filter(id=upload.notification_id).delete()
+        ledger.remove(Delivery.objects.filter(id=upload.notification_id))
         Upload.objects.filter(pk=upload.pk).update(state=State.QUEUED)
     upload.state = State.QUEUED
     return False

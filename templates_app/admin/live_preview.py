@@ -16,7 +16,7 @@ from templates_app.email.images import as_data_uri
 from templates_app.rendering import Version
 
 # The frame's sandbox stops scripts and forms. These stop it from loading anything, and its links from opening.
-_FRAME_HEAD = (
+FRAME_HEAD = (
     '<!DOCTYPE html><meta http-equiv="Content-Security-Policy" '
     "content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\"><base target=\"_blank\">"
 )
@@ -32,7 +32,7 @@ def describe(form: PreviewForm, sample: str) -> dict[str, Any]:
         return {"errors": [{"field": "sample", "message": str(refusal)}], "variables": sorted(version.variables)}
     shown = preview.describe(version, content)
     page = _with_images(content) if version.channel is Channel.EMAIL else _as_page(shown.body)
-    return {**msgspec.to_builtins(shown), "errors": [], "page": _FRAME_HEAD + page}
+    return {**msgspec.to_builtins(shown), "errors": [], "page": FRAME_HEAD + page}
 
 
 def render(version: Version, sample: str) -> Content:

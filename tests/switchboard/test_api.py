@@ -125,10 +125,10 @@ def test_a_persons_groups_and_waiting_activities_are_exported_and_erased(board):
     board.publish(n=1)
     NotificationGroup.objects.exclude(recipient="").update(subject=None)
     resolve_group_recipients()
-    who = {"person": Person("citizen", "ana"), "addresses": ["ana@example.test"]}
+    who = personal_data.Identity(Person("citizen", "ana"), {"ana"}, {"ana@example.test"})
 
-    [export] = [found for _, found in personal_data.exporting.send(None, **who) if "trigger_groups" in found]
-    personal_data.erasing.send(None, **who)
+    [export] = [found for _, found in personal_data.exporting.send(None, who=who) if "trigger_groups" in found]
+    personal_data.erasing.send(None, who=who)
 
     assert sorted(group["name"] for group in export["notification_groups"]) == ["anas", "by-address"]
     assert [each["message"] for each in export["waiting_activities"]] == [{"n": 1}] * 2

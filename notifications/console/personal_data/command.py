@@ -3,7 +3,8 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from core.errors import Refused, TryLater
-from notifications.console.personal_data.identity import Identity, identify
+from core.personal_data import Identity
+from notifications.console.personal_data.identity import identify
 
 
 class PersonCommand(BaseCommand):

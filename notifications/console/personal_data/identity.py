@@ -1,25 +1,20 @@
-"""Whose data it is: everything by which one person is known here."""
+"""Working out whose data it is from an id or addresses."""
 
 import contextlib
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from django.conf import settings
+from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from core.errors import Refused, TryLater
+from core.personal_data import Identity
 from core.vocabulary import Channel, Person
-from notifications.models import Delivery
+from inbox import store
+from notifications.models import HAS_SHORT_ADDRESS, Delivery
 from recipients import directory
 from recipients.addresses import normalise
 from recipients.profiles import Lookup
-
-
-class Identity(NamedTuple):
-    person: Person
-    ids: frozenset[str]
-    """As requests may name them: with Keycloak, the username beside the subject."""
-    addresses: frozenset[str]
 
 
 def identify(id_: str, realm: str = "", addresses: Sequence[str] = ()) -> Identity:
@@ -38,7 +33,8 @@ def identify(id_: str, realm: str = "", addresses: Sequence[str] = ()) -> Identi
     remembered = Delivery.objects.filter(recipient__gt="", recipient=id_, realm=realm, subject__gt="")
     subject = profile.subject or max(remembered.values_list("subject", flat=True).distinct(), default=id_)
     listed = {address for each in (profile.addresses or {}).values() for address in each}
-    return Identity(Person(realm, subject), frozenset({id_, subject}), given | listed)
+    person, known = Person(realm, subject), given | listed
+    return Identity(person, frozenset({id_, subject, *_usernames(person, known)}), known, directory.is_remote())
 
 
 def as_address(text: str) -> str | None:
@@ -47,6 +43,13 @@ def as_address(text: str) -> str | None:
         with contextlib.suppress(ValueError):
             return normalise(channel, text)
     return None
+
+
+def _usernames(person: Person, addresses: frozenset[str]) -> set[str]:
+    """Whatever requests have called them, such as a username in capitals or an earlier one. Subjects have no index."""
+    reached = (Q(id__in=store.owned_by(person).values("id")), HAS_SHORT_ADDRESS & Q(address__in=addresses))
+    named = Delivery.objects.filter(**person._asdict()).exclude(recipient="").values_list("recipient", flat=True)
+    return {name for way in reached for name in named.filter(way).distinct()}
 
 
 def _known_address(text: str) -> str:

@@ -1,5 +1,7 @@
 """One person in the records that are kept as dead letters. A record may name other people too."""
 
+import contextlib
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,14 +10,23 @@ from django.conf import settings
 
 from core import json_input
 from core.errors import Refused
-from notifications.console.personal_data.identity import Identity, as_address
+from core.personal_data import Identity
+from core.vocabulary import Channel
 from notifications.dead_letters.models import DeadLetter
+from recipients.addresses import normalise
+
+_ADDRESS_FIELDS = {"email": Channel.EMAIL, "phone": Channel.SMS, "rnokpp": Channel.DIIA}
 
 
 def export(who: Identity) -> Iterator[dict[str, Any]]:
-    """Of a record that cannot be read, the person's part cannot be told from the others', and none is given."""
+    """Of a record that lists no recipients, the person's part cannot be told from the rest, and none is given."""
     for letter, _, theirs in _mentions(who):
-        yield {"topic": letter.topic, "created_at": letter.created_at, "recipients": theirs}
+        yield {
+            "topic": letter.topic,
+            "template": letter.template,
+            "created_at": letter.created_at,
+            "recipients": theirs,
+        }
 
 
 def erase(who: Identity) -> None:
@@ -31,16 +42,19 @@ def erase(who: Identity) -> None:
 
 
 def _mentions(who: Identity) -> Iterator[tuple[DeadLetter, dict[str, Any], list[Any]]]:
+    names = "|".join(map(re.escape, who.ids | who.addresses))
+    # Only as a recipient's id or address: a short id may equal any other value. An audit event escapes its quotes.
+    keys = "|".join(["id", "userId", "uniqueId", "recipientName", *_ADDRESS_FIELDS])
+    named = re.compile(rf'"(?:{keys})\\?"\s*:\s*\\?"(?:{names})\\?"', re.IGNORECASE)
     for letter in DeadLetter.objects.exclude(value=None).iterator(100):
-        value = bytes(letter.value or b"")
         try:
-            record = json_input.parse(value)
+            record = json_input.parse(bytes(letter.value or b""))
         except Refused:
             record = None
         if recipients := _recipients_of(record):
             if theirs := [each for each in recipients if _is_them(each, who)]:
                 yield letter, record, theirs
-        elif any(f'"{name}"'.lower().encode() in value.lower() for name in who.ids | who.addresses):
+        elif named.search(letter.text or ""):
             yield letter, {}, []
 
 
@@ -52,10 +66,14 @@ def _recipients_of(record: Any) -> list[dict[str, Any]]:
 
 
 def _is_them(recipient: dict[str, Any], who: Identity) -> bool:
-    if recipient.get("id") and who.ids:
-        realm = str(recipient.get("realm") or settings.DEFAULT_REALM).lower()
-        return str(recipient["id"]) in who.ids and realm == who.person.realm
+    realm = str(recipient.get("realm") or settings.DEFAULT_REALM).lower()
+    return who.is_recipient(realm, str(recipient.get("id") or ""), _addresses_of(recipient))
+
+
+def _addresses_of(recipient: dict[str, Any]) -> Iterator[str]:
     channels = recipient.get("channels")
-    holders = [recipient, *(channels if isinstance(channels, list) else ())]
-    given = (each.get(name) for each in holders if isinstance(each, dict) for name in ("email", "phone", "rnokpp"))
-    return any(as_address(str(address)) in who.addresses for address in given if address)
+    for holder in [recipient, *(channels if isinstance(channels, list) else ())]:
+        for name, channel in _ADDRESS_FIELDS.items():
+            if isinstance(holder, dict) and holder.get(name):
+                with contextlib.suppress(ValueError):
+                    yield normalise(channel, str(holder[name]))

@@ -7,9 +7,9 @@ from uuid import UUID
 from django.db.models import Q
 
 from core.ids import first_id_at
+from core.personal_data import Identity
 from notifications import explanations, ledger, operations
 from notifications.console import finding, retention
-from notifications.console.personal_data.identity import Identity
 from notifications.dead_letters.models import DeadLetter
 from notifications.followups import callbacks
 from notifications.models import HAS_SHORT_ADDRESS, Charge, Delivery, Notification, Poll
@@ -47,6 +47,11 @@ def export(ids: Sequence[UUID]) -> Iterator[dict[str, Any]]:
             }
 
 
+def sensitive_among(ids: Sequence[UUID]) -> set[UUID]:
+    sensitive = Delivery.objects.filter(sensitive=True).values_list("id", flat=True)
+    return {id_ for batch in _batches(ids) for id_ in sensitive.filter(id__in=batch)}
+
+
 def erase(ids: Sequence[UUID]) -> None:
     for batch in _batches(ids):
         deliveries = Delivery.objects.filter(id__in=batch)
@@ -54,7 +59,7 @@ def erase(ids: Sequence[UUID]) -> None:
         for delivery in deliveries.filter(watched=True, notification__callback_url__gt="").defer("payload"):
             _remove_callbacks_about(delivery)
         notifications = Notification.objects.filter(id__in=set(deliveries.values_list("notification", flat=True)))
-        deliveries.delete()
+        ledger.remove(deliveries)
         retention.keep_only_identity(retention.without_deliveries(notifications))
         Poll.objects.filter(delivery_id__in=batch).delete()
         Charge.objects.filter(delivery_id__in=batch).delete()
@@ -64,7 +69,7 @@ def erase(ids: Sequence[UUID]) -> None:
 def _remove_callbacks_about(delivery: Delivery) -> None:
     made = (delivery.id, first_id_at(delivery.updated_at.timestamp() + 60))
     meanwhile = Notification.objects.filter(caller=callbacks.CALLER, id__range=made)
-    Delivery.objects.filter(notification__in=meanwhile, payload__contains=str(delivery.id)).delete()
+    ledger.remove(Delivery.objects.filter(notification__in=meanwhile, payload__contains=str(delivery.id)))
 
 
 def _batches(ids: Sequence[UUID]) -> Iterator[Sequence[UUID]]:

@@ -10,11 +10,10 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from channels.models import CapturedMessage
-from core import personal_data
+from core.personal_data import Identity, erasing, exporting
 from core.vocabulary import Person
 from inbox import store
 from notifications.console.personal_data import in_dead_letters, in_ledger
-from notifications.console.personal_data.identity import Identity
 from recipients.models import Address, Device, Preferences, Recipient, Suppression
 
 logger = logging.getLogger(__name__)
@@ -30,12 +29,12 @@ def export(who: Identity) -> dict[str, Any]:
         "devices": list(Device.objects.filter(**who.person._asdict()).values("address", "label", "registered_at")),
         "preferences": [msgspec.json.decode(each.document) for each in _preferences(who)],
         "suppressions": list(_suppressions(who).values("channel", "address", "reason", "created_at")),
-        "inbox": list(store.owned_by(who.person).values("id", "subject", "body", "created_at", "read_at", "archived")),
+        "inbox": _inbox(who),
         "deliveries": list(in_ledger.export(ids)),
         "dead_letters": list(in_dead_letters.export(who)),
         "captured_messages": list(_captured(ids).values("channel", "address", "subject", "text", "created_at")),
     }
-    for _, more in personal_data.exporting.send(Identity, person=who.person, addresses=who.addresses):
+    for _, more in exporting.send(Identity, who=who):
         sections.update(cast(dict[str, Any], more))
     return sections
 
@@ -51,10 +50,12 @@ def sizes(sections: dict[str, Any]) -> dict[str, int]:
 @transaction.atomic
 def erase(who: Identity, by: str) -> dict[str, int]:
     """Returns how many items each section had."""
-    found, ids = sizes(export(who)), in_ledger.delivery_ids(who)
+    found = sizes(export(who))
+    # First, since a staged row or a waiting digest could become a delivery after the ledger was searched.
+    erasing.send(Identity, who=who)
+    ids = in_ledger.delivery_ids(who)
     in_ledger.erase(ids)
     in_dead_letters.erase(who)
-    personal_data.erasing.send(Identity, person=who.person, addresses=who.addresses)
     own: list[QuerySet[Any]] = [model.objects.filter(**who.person._asdict()) for model in (Recipient, Device)]
     for rows in (*own, _preferences(who), _suppressions(who), _captured(ids), store.owned_by(who.person)):
         rows.delete()
@@ -62,6 +63,13 @@ def erase(who: Identity, by: str) -> dict[str, int]:
     LogEntry.objects.filter(content_type__app_label="recipients", object_repr__in=shown_as).update(object_repr="Erased")
     logger.info("A person's data was erased by %s: %s", by, found)
     return found
+
+
+def _inbox(who: Identity) -> list[Any]:
+    messages = list(store.owned_by(who.person).values("id", "subject", "body", "created_at", "read_at", "archived"))
+    # A message has its delivery's id.
+    secret = in_ledger.sensitive_among([each["id"] for each in messages])
+    return [{**each, "subject": None, "body": None} if each["id"] in secret else each for each in messages]
 
 
 def _people(who: Identity) -> list[Person]:

@@ -7,9 +7,12 @@ from django.contrib.admin.models import LogEntry
 from django.core.management import call_command
 
 from core import personal_data
+from core.access.callers import Caller
 from core.vocabulary import Person
 from inbox import store
 from notifications.dead_letters.models import DeadLetter
+from notifications.files import staging
+from notifications.files.models import Chunk
 from notifications.models import Delivery
 from recipients.directory import look_up
 from recipients.models import Suppression
@@ -53,6 +56,7 @@ def test_an_export_has_the_persons_data_but_no_code_and_nothing_of_others(api, o
     assert [each["data"] for each in exported["deliveries"]] == [{"word": "her-secret"}, {}, None, {}]
     sizes = [len(exported[name]) for name in ("addresses", "suppressions", "inbox", "dead_letters")]
     assert sizes == [2, 1, 1, 3]
+    assert [{"id": "olena", "parameters": {"word": "her-secret"}}] in [e["recipients"] for e in exported["dead_letters"]]
     assert "ivan" not in json.dumps(exported)
 
 
@@ -88,8 +92,8 @@ def test_a_request_repeated_after_erasure_sends_nothing(api, olena):
 
 
 def test_other_apps_are_asked_for_their_part(api, olena):
-    def part(person, addresses, **_):
-        return {"more": [person.subject, *sorted(addresses)]}
+    def part(who, **_):
+        return {"more": [who.person.subject, *sorted(who.addresses)]}
 
     personal_data.exporting.connect(part)
 
@@ -103,6 +107,49 @@ def test_with_keycloak_a_username_finds_the_inbox_and_an_outage_erases_nothing(a
     assert len(api.ok("POST", "personal-data/export", OLENA)["inbox"]) == 1
     simulated_directory.close()
     assert api.request("POST", "personal-data/erase", {"id": "ivan"}).status_code == 503
+
+
+def test_with_keycloak_whatever_names_only_a_username_is_erased_too(api, news, simulated_directory):
+    api.ok("PUT", "notification-groups/hers", {"recipient": "olena"})
+    staging.stage(io.BytesIO(b"id\nOlena\nivan\n"), "people.csv", "news", Caller("sender"))
+    letter("listed", {"recipients": [{"id": "OLENA"}]})
+    letter("for the inbox", {"recipientName": "olena"})
+    letter("for the contact method", {"userId": "olena"})
+
+    erased = api.ok("POST", "personal-data/erase", OLENA)["erased"]
+
+    assert erased == {"notification_groups": 1, "staged_file_rows": 1, "dead_letters": 3}
+    stored = everything_stored().lower()
+    assert ("olena" in stored, "ivan" in stored) == (False, True)
+
+
+def test_with_keycloak_the_ledger_tells_the_names_that_requests_used(api, news, simulated_directory):
+    api.send("news", {"id": "olena.earlier"})
+    Delivery.objects.update(subject="id-olena")
+    store.add([store.NewMessage(Delivery.objects.get().id.hex, Person("citizen", "id-olena"), "Hello", "Text")])
+    letter("earlier", {"recipients": [{"id": "olena.earlier"}]})
+
+    assert api.ok("POST", "personal-data/erase", OLENA)["erased"] == {"inbox": 1, "deliveries": 1, "dead_letters": 1}
+
+
+def test_other_peoples_dead_letters_and_staged_rows_are_neither_exported_nor_erased(api, news):
+    api.ok("PUT", "recipients/7", {"email": "home@example.test"})
+    staging.stage(io.BytesIO(b"id,email\nivan,home@example.test\n"), "people.csv", "news", Caller("sender"))
+    letter("same address", {"recipients": [{"id": "ivan", "channels": [{"email": "home@example.test"}]}]})
+    letter("another realm", {"recipients": [{"id": "7", "realm": "OFFICER"}]})
+    letter("another field", {"recipientName": "ivan", "floor": "7"})
+
+    assert api.ok("POST", "personal-data/erase", {"id": "7"})["erased"] == {"directory_entry": 1, "addresses": 1}
+    assert (DeadLetter.objects.count(), "ivan" in Chunk.objects.get().recipients) == (3, True)
+
+
+def test_a_code_that_went_to_the_inbox_is_not_exported(api, workers):
+    api.template("code", "inbox", subject="{{ code }}", body="{{ code }}", type="otp")
+    api.finished(api.send("code", OLENA, data={"code": "x918273x"}, channels=["inbox"]))
+
+    exported = api.ok("POST", "personal-data/export", OLENA)
+
+    assert (len(exported["inbox"]), "x918273x" in json.dumps(exported)) == (1, False)
 
 
 @pytest.mark.parametrize("body", [{}, {"addresses": ["nonsense"]}, {"id": "a\0"}, {"who": "olena"}])

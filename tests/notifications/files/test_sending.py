@@ -207,10 +207,10 @@ def test_no_cell_of_the_results_can_run_as_a_formula(api, post_file, text):
 
 def test_erasing_a_person_takes_their_rows_out_of_staged_files(api, post_file, small_chunks):
     id_ = id_of(post_file(people(5)))
-    who = {"person": Person("citizen", "four"), "addresses": ["user3@example.test"]}
+    who = personal_data.Identity(Person("citizen", "four"), {"four"}, {"user3@example.test"})
 
-    exported = [found.get("staged_file_rows") for _, found in personal_data.exporting.send(None, **who)]
-    personal_data.erasing.send(None, **who)
+    exported = [found.get("staged_file_rows") for _, found in personal_data.exporting.send(None, who=who)]
+    personal_data.erasing.send(None, who=who)
     queue_the_rest()
 
     assert [{"file": "people.csv", "template": "hello", "line": 5}] in exported
