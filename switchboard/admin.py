@@ -36,7 +36,8 @@ class TriggerGroupAdmin(ModelAdmin):  # type: ignore[misc]
     show_full_result_count = False
 
     def get_fields(self, request: HttpRequest, obj: TriggerGroup | None = None) -> list[str]:
-        return ["name", "triggers", *(["test"] if obj else []), "notification_group", "receiver_tag", "additional_data"]
+        test = ["test"] if obj else []
+        return ["name", "triggers", *test, "notification_group", "receiver_tag", "additional_data", "owner"]
 
     def get_readonly_fields(self, request: HttpRequest, obj: TriggerGroup | None = None) -> list[str]:
         # Every process's index knows a group by its name.
@@ -84,7 +85,7 @@ class NotificationGroupAdmin(ModelAdmin):  # type: ignore[misc]
 
     def get_fieldsets(self, request: HttpRequest, obj: NotificationGroup | None = None) -> list[Any]:
         return [
-            (None, {"fields": ["name", "paused", *(self._STATE if obj else [])]}),
+            (None, {"fields": ["name", "owner", "paused", *(self._STATE if obj else [])]}),
             (_("To whom"), {"fields": [("recipient", "realm"), ("address", "receiver_tag")]}),
             (_("What"), {"fields": [("template", "style"), "channels"]}),
             (_("When"), {"fields": ["consolidated", "every", ("cron", "time_zone"), "send_if_empty"]}),

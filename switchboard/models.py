@@ -56,7 +56,19 @@ class Subscription(models.Model):
             raise ValidationError({"topic": _("There can be at most %d subscriptions.") % MOST_SUBSCRIPTIONS})
 
 
-class NotificationGroup(models.Model):
+class Owned(models.Model):
+    owner = models.CharField(
+        _("owner"),
+        max_length=1000,
+        blank=True,
+        help_text=_("The caller that may change it, and whose activities alone it gets. Empty for the operators."),
+    )
+
+    class Meta:
+        abstract = True
+
+
+class NotificationGroup(Owned):
     """Who is told of matches, and how often."""
 
     class Style(models.TextChoices):
@@ -187,7 +199,7 @@ class NotificationGroup(models.Model):
         return faults
 
 
-class TriggerGroup(models.Model):
+class TriggerGroup(Owned):
     """Triggers that must all pass for an activity to be a match."""
 
     name = models.CharField(_("name"), max_length=200, unique=True, validators=[_NAME])
@@ -222,11 +234,18 @@ class TriggerGroup(models.Model):
         self.rule = self.encoded_rule()
         super().save(*args, **kwargs)
 
+    def clean(self) -> None:
+        # Its owner could change the address, and so read activities that are not its own.
+        if self.notification_group and self.notification_group.owner not in ("", self.owner):
+            fault = _("This group belongs to %s. Use another, or replace it first to take it over.")
+            raise ValidationError({"notification_group": fault % self.notification_group.owner})
+
     def encoded_rule(self) -> str:
         tag = self.receiver_tag or (topics.MANAGER_TAG if self.notification_group_id else "")
         data = msgspec.Raw(msgspec.json.encode(self.additional_data))
         triggers = in_index_order(list(map(Trigger.of, self.triggers)))
-        return msgspec.json.encode(Rule(self.name, self.notification_group_id, tag, data, triggers)).decode()
+        rule = Rule(self.name, self.owner, self.notification_group_id, tag, data, triggers)
+        return msgspec.json.encode(rule).decode()
 
 
 class TriggerGroupChange(models.Model):

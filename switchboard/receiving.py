@@ -24,9 +24,9 @@ FORGET_AT_ONCE = 10_000
 _encode = msgspec.json.Encoder().encode
 
 
-def receive(activities: Sequence[Activity], fingerprint: str = "") -> list[list[Rule]]:
+def receive(activities: Sequence[Activity], caller: str = "", fingerprint: str = "") -> list[list[Rule]]:
     """Returns the rules that each activity matches. One that was received before is not stored again."""
-    found = current.match(activities)
+    found = [[rule for rule in rules if rule.owner in ("", caller)] for rules in current.match(activities)]
     matched = {activity.id: (activity, rules) for activity, rules in zip(activities, found, strict=True) if rules}
     if matched:
         with transaction.atomic():
@@ -58,21 +58,25 @@ def _first_seen(identities: list[str], fingerprint: str) -> set[str]:
 def _store(matched: Sequence[tuple[Activity, list[Rule]]]) -> None:
     rows: list[tuple[int, str, str, int]] = []
     records: list[outbox.Record] = []
-    group_ids, held = set(), 0
+    group_ids: set[int] = set()
+    held = 0
     for activity, rules in matched:
-        for rule in rules:
+        told: set[int] = set()
+        for rule in sorted(rules, key=lambda each: each.name):
             passed = _passed(activity, rule)
             records.append(
                 outbox.Record(topics.PASSED, passed, rule.name.encode(), topics.headers_for(rule.receiver_tag))
             )
-            if rule.notification_group_id:
+            # A notification group gets it once, however many of its trigger groups it matches.
+            if rule.notification_group_id and rule.notification_group_id not in told:
                 listed = _listed(activity, rule)
                 rows.append((rule.notification_group_id, rule.name, listed.decode(), len(listed)))
-                group_ids.add(rule.notification_group_id)
+                told.add(rule.notification_group_id)
             # One activity may match every group there is.
             if (held := held + len(passed)) > WRITE_BYTES:
                 _write(rows, records)
                 rows, records, held = [], [], 0
+        group_ids |= told
     _write(rows, records)
     if group_ids:
         Arrival.objects.create(group_ids=list(group_ids))

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 import msgspec
+from django.db.models import QuerySet
 from django.utils import timezone
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
@@ -13,6 +14,7 @@ from core.api.strict import StrictSerializer
 from core.errors import TooLarge
 from core.vocabulary import Channel, choices
 from switchboard.activities import LONGEST_NAME, MAX_BYTES, Activity, Kind, as_text
+from switchboard.api import ownership
 from switchboard.matching.index import MOST_PLACES
 from switchboard.matching.rules import Operator
 from switchboard.models import NotificationGroup, Subscription, TriggerGroup
@@ -30,6 +32,11 @@ class ScalarField(serializers.JSONField):
         if not isinstance(data, str | int | float):
             raise serializers.ValidationError("This must be text, a number, true or false.")
         return data
+
+
+class ReachableGroupField(serializers.SlugRelatedField[NotificationGroup]):
+    def get_queryset(self) -> QuerySet[NotificationGroup]:
+        return ownership.reachable(NotificationGroup.objects.all(), self.context["request"])
 
 
 class TriggerSerializer(StrictSerializer):
@@ -55,14 +62,12 @@ class TriggerSerializer(StrictSerializer):
 
 class TriggerGroupSerializer(RefusesUnknownFields, serializers.ModelSerializer[TriggerGroup]):
     triggers = serializers.ListField(child=TriggerSerializer(), min_length=1, max_length=MOST_TRIGGERS)
-    notification_group = serializers.SlugRelatedField(
-        "name", queryset=NotificationGroup.objects.all(), required=False, allow_null=True
-    )
+    notification_group = ReachableGroupField("name", required=False, allow_null=True)
 
     class Meta:
         model = TriggerGroup
-        fields = ["name", "triggers", "notification_group", "receiver_tag", "additional_data"]
-        read_only_fields = ["name"]
+        fields = ["name", "triggers", "notification_group", "receiver_tag", "additional_data", "owner"]
+        read_only_fields = ["name", "owner"]
 
     def validate_additional_data(self, data: Any) -> Any:
         if len(msgspec.json.encode(data)) > MOST_ADDITIONAL_BYTES:
@@ -80,9 +85,9 @@ class NotificationGroupSerializer(RefusesUnknownFields, serializers.ModelSeriali
         fields = [
             *("name", "recipient", "realm", "address", "receiver_tag", "template", "channels"),
             *("consolidated", "every", "cron", "time_zone", "style", "send_if_empty", "paused"),
-            *("waiting", "next_digest_at", "last_sent_at", "last_notification", "trouble"),
+            *("waiting", "next_digest_at", "last_sent_at", "last_notification", "trouble", "owner"),
         ]
-        read_only_fields = ["name"]
+        read_only_fields = ["name", "owner"]
 
 
 class SubscriptionSerializer(RefusesUnknownFields, serializers.ModelSerializer[Subscription]):

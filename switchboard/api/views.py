@@ -12,13 +12,13 @@ from rest_framework.views import APIView
 
 from core import database
 from core.access.callers import Scope, caller_of
-from core.errors import Refused
+from core.errors import Forbidden, Refused
 from core.ids import new_id
 from core.secrets import keyed_hash
 from notifications.accept import KeyReused
 from switchboard import trial
-from switchboard.api import bodies
-from switchboard.models import NotificationGroup, SeenActivity, Subscription, TriggerGroup
+from switchboard.api import bodies, ownership
+from switchboard.models import NotificationGroup, Owned, SeenActivity, Subscription, TriggerGroup
 from switchboard.receiving import receive
 
 GROUP_SCOPES = [Scope.ACTIVITIES, Scope.OPERATE]
@@ -39,13 +39,13 @@ class Activities(APIView):
     )
     def post(self, request: Request) -> Response:
         """Say that something happened."""
-        identity, fingerprint = new_id(), ""
+        caller, identity, fingerprint = caller_of(request).name, new_id(), ""
         if (key := request.headers.get("Idempotency-Key")) is not None:
             if not (0 < len(key) <= LONGEST_KEY and key.isascii() and key.isprintable()):
                 raise Refused.because("Idempotency-Key", "Use 1 to 255 printable ASCII characters.")
-            identity = keyed_hash("activities", f"{caller_of(request).name}\n{key}".encode())[:32]
+            identity = keyed_hash("activities", f"{caller}\n{key}".encode())[:32]
             fingerprint = keyed_hash("activities", msgspec.json.encode(request.data, order="sorted"))
-        [rules] = receive([bodies.activity_from(request.data, identity)], fingerprint)
+        [rules] = receive([bodies.activity_from(request.data, identity)], caller, fingerprint)
         if fingerprint and SeenActivity.objects.filter(identity=identity).exclude(fingerprint=fingerprint).exists():
             raise KeyReused.because("Idempotency-Key", "This key was already used with another body.")
         return Response(bodies.Received(len(rules)), 202)
@@ -53,6 +53,7 @@ class Activities(APIView):
 
 class NamedResource(generics.RetrieveDestroyAPIView[Any]):
     scopes = GROUP_SCOPES
+    filter_backends = [ownership.OnlyReachable]
     lookup_field = "name"
 
     def put(self, request: Request, **key: str) -> Response:
@@ -67,6 +68,11 @@ class NamedResource(generics.RetrieveDestroyAPIView[Any]):
             database.lock(f"{model.__name__} {key}")
             stored = model.objects.filter(**key).first()
             row = stored or fresh
+            if isinstance(row, Owned):
+                owner = ownership.owner_for(request)
+                if stored and owner not in ("", row.owner):
+                    raise Forbidden.because("name", "Another caller's group has this name.")
+                row.owner = owner
             for name, field in body.fields.items():
                 if not field.read_only:
                     setattr(row, name, getattr(fresh, name))
@@ -90,7 +96,7 @@ class NamedResource(generics.RetrieveDestroyAPIView[Any]):
 class Subscriptions(generics.ListAPIView[Subscription]):
     """The Kafka topics whose records are activities."""
 
-    scopes = GROUP_SCOPES
+    scopes = [Scope.OPERATE]
     queryset = Subscription.objects.all()
     serializer_class = bodies.SubscriptionSerializer
     ordering = ["topic"]
@@ -105,6 +111,7 @@ class OneSubscription(NamedResource):
 
 class TriggerGroups(generics.ListAPIView[TriggerGroup]):
     scopes = GROUP_SCOPES
+    filter_backends = [ownership.OnlyReachable]
     queryset = TriggerGroup.objects.select_related("notification_group")
     serializer_class = bodies.TriggerGroupSerializer
     ordering = ["name"]
@@ -121,11 +128,13 @@ class TriggerGroupTest(APIView):
     @extend_schema(request=bodies.ActivitySerializer, responses=trial.Trial)
     def post(self, request: Request, name: str) -> Response:
         """Show which triggers a sample activity passes and fails. Nothing is stored or sent."""
-        return Response(trial.try_out(get_object_or_404(TriggerGroup, name=name), bodies.activity_from(request.data)))
+        group = get_object_or_404(ownership.reachable(TriggerGroup.objects.all(), request), name=name)
+        return Response(trial.try_out(group, bodies.activity_from(request.data)))
 
 
 class NotificationGroups(generics.ListAPIView[NotificationGroup]):
     scopes = GROUP_SCOPES
+    filter_backends = [ownership.OnlyReachable]
     queryset = NotificationGroup.objects.all()
     serializer_class = bodies.NotificationGroupSerializer
     ordering = ["name"]
@@ -138,7 +147,7 @@ class OneNotificationGroup(NamedResource):
     @transaction.atomic
     def patch(self, request: Request, name: str) -> Response:
         """Change the given fields, such as `paused`."""
-        group = get_object_or_404(NotificationGroup.objects.select_for_update(), name=name)
+        group = get_object_or_404(self.filter_queryset(NotificationGroup.objects.select_for_update()), name=name)
         body = self.get_serializer(data=request.data, partial=True)
         body.is_valid(raise_exception=True)
         for field, value in body.validated_data.items():

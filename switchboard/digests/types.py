@@ -143,7 +143,8 @@ def _gathered(key: Key) -> tuple[list[Entry], list[dict[str, Any]]]:
 
 def _locked_pages(key: Key) -> Iterator[list[Entry]]:
     waiting = Delivery.objects.filter(channel=Channel.EMAIL, address=key.address, lane=LANE, due_at__isnull=False)
-    ids = sorted(id_.hex for id_ in waiting.values_list("id", flat=True))
+    # Many recipients may share an address, and each has a digest of their own.
+    ids = sorted(id_.hex for id_ in waiting.filter(recipient=key.recipient).values_list("id", flat=True))
     for start in range(0, len(ids), PAGE_SIZE):
         page = sorted(ledger.read(ids[start : start + PAGE_SIZE]), key=lambda entry: entry.id)
         yield ledger.renew([entry for entry in page if entry.due_at is not None and Key.of(entry) == key])

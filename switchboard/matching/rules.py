@@ -60,6 +60,7 @@ class Trigger(msgspec.Struct, array_like=True, gc=False):
 
 class Rule(msgspec.Struct, array_like=True, gc=False):
     name: str
+    owner: str
     notification_group_id: int | None
     receiver_tag: str
     additional_data: msgspec.Raw

@@ -119,6 +119,16 @@ def test_overview_counts_by_trigger_group_and_lists_nothing(board):
     assert (digest["count"], digest["activities"]) == (3, [])
 
 
+def test_activity_that_matches_two_trigger_groups_of_one_group_is_in_one_digest_once(board):
+    board.follow("pairs", consolidated=True, every=2)
+    board.api.ok("PUT", "trigger-groups/also", {"notification_group": "pairs", "triggers": [where("n", 2)]})
+    for n in (1, 2, 3, 4):
+        board.publish(n=n)
+    run_scheduler()
+
+    assert numbers() == [[1, 2], [3, 4]]
+
+
 def test_label_selects_the_address_and_a_missing_one_is_waited_for(board):
     board.follow("orders", address="work")
     board.publish(n=1)
