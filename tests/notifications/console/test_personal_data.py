@@ -25,7 +25,7 @@ OLENAS_WORDS = ("olena", "+380501234567", "her-secret", "her-case")
 
 def everything_stored():
     rows = [row for model in apps.get_models() for row in model.objects.values_list()]
-    return " ".join(bytes(v).decode() if isinstance(v, memoryview | bytes) else str(v) for row in rows for v in row)
+    return " ".join(str(bytes(v) if isinstance(v, memoryview) else v) for row in rows for v in row)
 
 
 def letter(identity, value):
@@ -56,7 +56,9 @@ def test_an_export_has_the_persons_data_but_no_code_and_nothing_of_others(api, o
     assert [each["data"] for each in exported["deliveries"]] == [{"word": "her-secret"}, {}, None, {}]
     sizes = [len(exported[name]) for name in ("addresses", "suppressions", "inbox", "dead_letters")]
     assert sizes == [2, 1, 1, 3]
-    assert [{"id": "olena", "parameters": {"word": "her-secret"}}] in [e["recipients"] for e in exported["dead_letters"]]
+    assert [{"id": "olena", "parameters": {"word": "her-secret"}}] in [
+        e["recipients"] for e in exported["dead_letters"]
+    ]
     assert "ivan" not in json.dumps(exported)
 
 
