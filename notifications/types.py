@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from django.utils.translation import gettext as _
+
 from core import configuration
 from core.errors import Refused
 from notifications.models import NotificationType
@@ -46,8 +48,8 @@ def optional() -> list[NotificationType]:
 def why_it_must_stay(name: str) -> str:
     """Empty if the type may be deleted. A template whose type vanished would silently stop being sensitive."""
     if any(kind.name == name for kind in BUILT_IN):
-        return "A built-in type can be changed but not deleted."
+        return _("A built-in type can be changed but not deleted.")
     for template in Template.objects.values_list("name", flat=True).distinct():
         if (family := catalog.family(template)) and name in family.types:
-            return f"The template {template!r} has this type."
+            return _("The template %(name)r has this type.") % {"name": template}
     return ""

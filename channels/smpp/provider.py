@@ -72,9 +72,9 @@ class SmppConfig(forms.Form):
         label=_("Receipt IDs"),
         initial="same",
         choices=[
-            ("same", "As in the response to a submit"),
-            ("decimal", "Decimal, where the response has hex"),
-            ("hex", "Hex, where the response has decimal"),
+            ("same", _("As in the response to a submit")),
+            ("decimal", _("Decimal, where the response has hex")),
+            ("hex", _("Hex, where the response has decimal")),
         ],
     )
 

@@ -14,7 +14,7 @@ from notifications.models import NotificationType
 from notifications.types import BUILT_IN
 
 SOURCES = sorted(Path(settings.LOCALE_PATHS[0]).glob("*/LC_MESSAGES/*.po"))
-PLACEHOLDER = re.compile(r"%(?:\(\w+\))?[sd]|\{\w+\}")
+PLACEHOLDER = re.compile(r"%(?:\(\w+\))?[sdr]|\{\w*\}")
 UKRAINIAN = {"Accept-Language": "uk-UA,uk;q=0.9,en;q=0.8"}
 
 
