@@ -4,7 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
-from benchmarks import from_kafka, render, rest, slow_providers, switchboard
+from benchmarks import at_scale, from_kafka, render, rest, slow_providers, switchboard
 from benchmarks.lab import Lab
 
 CASES = {
@@ -22,6 +22,8 @@ CASES = {
     "directory": from_kafka.directory,
     "render": lambda lab: render.measure(),
     "switchboard": switchboard.switchboard,
+    "growth": at_scale.growth,
+    "memory": at_scale.memory,
 }
 LESS_IS_BETTER = {"urgent", "memory"}
 
