@@ -5,11 +5,11 @@ The transaction that records outcomes only adds one compressed row for all of th
 
 import functools
 import time
-import zlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import msgspec
+import zstandard
 from django.conf import settings
 
 from core import database
@@ -62,7 +62,7 @@ def _is_audited(change: Change) -> bool:
 @settling.follows(_is_audited)
 def note_outcomes(changes: Sequence[Change]) -> None:
     # Messages of one template are nearly the same, so together they shrink to little more than one.
-    _store_bundle(zlib.compress(_pack((int(time.time() * 1000), list(map(_fact, changes)))), 1))
+    _store_bundle(zstandard.compress(_pack((int(time.time() * 1000), list(map(_fact, changes)))), 1))
 
 
 def _fact(change: Change) -> Fact:
@@ -89,7 +89,7 @@ def _events(bundles: Sequence[bytes]) -> list[list[bytes]]:
     frame = avro.frame(settings.SCHEMA_REGISTRY_URL, clients.prefixed(TOPIC))
     opened, size = [], 0
     for bundle in bundles:
-        packed = zlib.decompress(bundle)
+        packed = zstandard.decompress(bundle)
         opened.append(_unpack(packed))
         if (size := size + len(packed)) > ROUND_BYTES:
             break

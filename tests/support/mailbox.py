@@ -128,6 +128,10 @@ class Mailbox:
             server.transport.abort()
         return reply
 
+    def __dir__(self):
+        # aiosmtpd reads every attribute of its handler for each connection, which would parse every mail again.
+        return [name for name in super().__dir__() if name.startswith(("handle_", "auth_"))]
+
     def __enter__(self):
         return self.start()
 

@@ -119,6 +119,9 @@ def test_a_consumer_killed_before_or_after_its_database_commit_accepts_the_recor
         [consumer] = start(site, "consume")
         wait_until_stuck()
         site.kill(consumer)
+        # The server would otherwise go on and commit the statement that it has already been sent.
+        stuck = "pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
+        site.query(f"SELECT pg_terminate_backend(pid, 30000) FROM {stuck}")
     assert (accepted(site), committed(kafka) > 0) == ([], False)
 
     site.env["KAFKA_OPTIONS"] = "session.timeout.ms=2000,enable.auto.commit=false"
