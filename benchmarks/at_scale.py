@@ -22,7 +22,8 @@ _OLD = """FROM generate_series(1, {count}) AS n,
 _FILL = [
     f"""INSERT INTO notifications_notification (id, created_at, caller, template, type, priority, context, identity)
         SELECT id, now(), 'kafka:old', 'notice', 'general', 'normal',
-               jsonb_build_object('businessProcess', 'permit', 'businessProcessInstanceId', n::text), 'old:' || n {_OLD}""",
+               jsonb_build_object('businessProcess', 'permit', 'businessProcessInstanceId', n::text), 'old:' || n
+        {_OLD}""",
     f"""INSERT INTO notifications_delivery (id, notification_id, position, channel, address, realm, recipient, subject,
             priority, sensitive, watched, payload, size, status, reason, detail, lane, expires_at, updated_at)
         SELECT id, id, 0, 'email', 'u' || to_hex(hashint4(n)) || '@old.test', 'citizen', '', '',
