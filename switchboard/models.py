@@ -15,6 +15,7 @@ from django.utils.translation import gettext_lazy as _
 from core import configuration, database
 from core.ids import new_id
 from core.vocabulary import Channel
+from notifications.intake import topics as intake_topics
 from recipients import directory
 from recipients.addresses import normalise, normalise_time_zone
 from switchboard import schedules, topics
@@ -52,6 +53,8 @@ class Subscription(models.Model):
     def clean(self) -> None:
         if self.topic and topics.would_loop(self.topic):
             raise ValidationError({"topic": _("Visnyk writes to this topic, so reading it could start a loop.")})
+        if self.topic in intake_topics.ALL:
+            raise ValidationError({"topic": _("This topic carries one-time codes, which must not become activities.")})
         if not self.pk and Subscription.objects.count() >= MOST_SUBSCRIPTIONS:
             raise ValidationError({"topic": _("There can be at most %d subscriptions.") % MOST_SUBSCRIPTIONS})
 

@@ -45,6 +45,7 @@ def test_actions_pause_a_group_and_delete_a_trigger_group_at_once(admin_client, 
 
 def test_operator_cannot_subscribe_to_visnyks_own_output(admin_client):
     assert "start a loop" in admin_client.post(f"{ADMIN}/subscription/add/", {"topic": "OutNewNotification"}).text
+    assert "one-time codes" in admin_client.post(f"{ADMIN}/subscription/add/", {"topic": "user-notifications"}).text
     admin_client.post(f"{ADMIN}/subscription/add/", {"topic": "orders"})
 
     assert Subscription.objects.get().topic == "orders"
