@@ -12,6 +12,24 @@ from django.conf import settings
 
 logger = logging.getLogger("kafka")
 
+REPEAT_FAILURE_AFTER = 10.0
+
+
+class _FewConnectionFailures(logging.Filter):
+    """While the broker is away, each client of the process reports a failed connection several times a second."""
+
+    _quiet_until = 0.0
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if not record.getMessage().startswith("FAIL "):
+            return True
+        if is_due := time.monotonic() >= self._quiet_until:
+            self._quiet_until = time.monotonic() + REPEAT_FAILURE_AFTER
+        return is_due
+
+
+logger.addFilter(_FewConnectionFailures())
+
 
 def is_configured() -> bool:
     return bool(settings.KAFKA_BOOTSTRAP_SERVERS)
