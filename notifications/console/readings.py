@@ -1,5 +1,6 @@
 """What is too slow to measure for each page or scrape. One scheduler measures it, and every process reads that."""
 
+import contextlib
 import logging
 import time
 from collections import defaultdict
@@ -7,7 +8,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from confluent_kafka import ConsumerGroupState, ConsumerGroupTopicPartitions, KafkaException, TopicPartition
+from confluent_kafka import Consumer, ConsumerGroupState, KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
 from django.conf import settings
 from django.db.models import Count, Min, Q
@@ -105,14 +106,28 @@ def _lags(admin: AdminClient) -> Iterator[Lag]:
     live = admin.list_consumer_groups(request_timeout=KAFKA_TIMEOUT, states={ConsumerGroupState.STABLE}).result().valid
     ours = clients.prefixed(f"{settings.KAFKA_GROUP}-")
     for group in sorted({*expected, *(each.group_id for each in live if each.group_id.startswith(ours))}):
-        asked = admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(group)], request_timeout=KAFKA_TIMEOUT)
-        committed = {(each.topic, each.partition): each.offset for each in asked[group].result().topic_partitions}
-        for topic in sorted({*expected[group], *(name for name, _ in committed)} & existing.keys()):
+        read = sorted((expected[group] or _assigned_topics(admin, group)) & existing.keys())
+        committed = _committed(group, [TopicPartition(topic, n) for topic in read for n in existing[topic].partitions])
+        for topic in read:
             partitions = list(existing[topic].partitions)
             first = _offsets(admin, topic, partitions, OffsetSpec.earliest())  # type: ignore[no-untyped-call]
             end = _offsets(admin, topic, partitions, OffsetSpec.latest())  # type: ignore[no-untyped-call]
             behind = [end[each] - max(first[each], committed.get((topic, each), 0)) for each in partitions]
             yield Lag(group, topic, sum(max(records, 0) for records in behind))
+
+
+def _assigned_topics(admin: AdminClient, group: str) -> set[str]:
+    members = admin.describe_consumer_groups([group], request_timeout=KAFKA_TIMEOUT)[group].result().members
+    return {place.topic for member in members for place in member.assignment.topic_partitions}
+
+
+def _committed(group: str, places: list[TopicPartition]) -> dict[tuple[str, int], int]:
+    # Not the admin client's list_consumer_group_offsets, which crashes the process if the broker is just starting.
+    # A consumer that subscribes to nothing does not join the group.
+    options = clients.client_options({"group.id": group, "enable.auto.commit": False})
+    with contextlib.closing(Consumer(options)) as consumer:
+        found = consumer.committed(places, timeout=KAFKA_TIMEOUT) if places else []
+    return {(each.topic, each.partition): each.offset for each in found}
 
 
 def _offsets(admin: AdminClient, topic: str, partitions: list[int], which: OffsetSpec) -> dict[int, int]:
