@@ -13,8 +13,8 @@ from benchmarks import workload
 from chaos.messages import BLOCK, TEMPLATE, channel_of, goes_by_kafka, recipient
 
 REST_CALLERS = 4
-TRICKLE = 40
-"""Messages a second once a portion is spent, so that a fault that is late still finds work."""
+TRICKLE = 1 / 400
+"""The share of what is left that goes each second once a portion is spent, so that a late fault still finds work."""
 
 
 class Senders:
@@ -46,7 +46,8 @@ class Senders:
         owed, last_at = 0, time.monotonic()
         while not self._stop.wait(0.01):
             now, first = time.monotonic(), len(self.offered_at)
-            owed += (now - last_at) * (self._rate if first < self._portion_ends else min(self._rate, TRICKLE))
+            trickle = min(self._rate, max(2 * BLOCK, self.left * TRICKLE))
+            owed += (now - last_at) * (self._rate if first < self._portion_ends else trickle)
             last_at = now
             while owed >= BLOCK and self.left:
                 block = range(len(self.offered_at), min(len(self.offered_at) + BLOCK, self.total))
