@@ -1,12 +1,29 @@
-"""Entries in the admin's log for what is done outside its forms, which log themselves."""
+"""The record of what was done: entries in the admin's log, and pages on which a record cannot be rewritten."""
+
+from typing import Any
 
 from django.contrib.admin.models import CHANGE, LogEntry
 from django.contrib.contenttypes.models import ContentType
 from django.db.models import Model
 from django.http import HttpRequest
+from unfold.admin import ModelAdmin
+
+
+class ReadOnlyAdmin(ModelAdmin):  # type: ignore[misc]
+    """Not even a superuser adds, changes or deletes its rows."""
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
 
 
 def note(request: HttpRequest, model: type[Model] | None, name: str, change: str, pk: object = None) -> None:
+    """For what is done outside the admin's forms, which log themselves."""
     LogEntry.objects.create(
         user_id=request.user.pk,  # type: ignore[misc]
         content_type=ContentType.objects.get_for_model(model) if model else None,

@@ -1,15 +1,13 @@
-from typing import Any
-
 from django.contrib import admin
 from django.contrib.admin.models import LogEntry
-from django.http import HttpRequest
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
-from unfold.admin import ModelAdmin
+
+from core.access.change_log import ReadOnlyAdmin
 
 
 @admin.register(LogEntry)
-class ChangeLogAdmin(ModelAdmin):  # type: ignore[misc]
+class ChangeLogAdmin(ReadOnlyAdmin):
     list_display = ["action_time", "who", "kind", "object_repr", "what"]
     list_display_links = None
     list_select_related = ["user", "content_type"]
@@ -28,12 +26,3 @@ class ChangeLogAdmin(ModelAdmin):  # type: ignore[misc]
     @admin.display(description=_("Change"))
     def what(self, entry: LogEntry) -> str:
         return gettext(entry.get_change_message()) or entry.get_action_flag_display()
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False

@@ -14,7 +14,8 @@ from django.shortcuts import get_object_or_404
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 from django.utils.translation import gettext_lazy as _
-from unfold.admin import ModelAdmin
+
+from core.access.change_log import ReadOnlyAdmin
 
 Row = TypeVar("Row", bound=Model)
 
@@ -29,19 +30,13 @@ class SearchForm(forms.Form):
     before = forms.UUIDField(required=False, widget=forms.HiddenInput)
 
 
-class LedgerAdmin(ModelAdmin):  # type: ignore[misc]
+class LedgerAdmin(ReadOnlyAdmin):
     def get_urls(self) -> list[URLPattern]:
         name, guarded = f"{self.opts.app_label}_{self.opts.model_name}", self.admin_site.admin_view
         return [
             path("", guarded(self._list), name=f"{name}_changelist"),
             path("<str:object_id>/change/", guarded(self._one), name=f"{name}_change"),
         ]
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
 
     def list_page(self, request: HttpRequest) -> HttpResponse:
         raise NotImplementedError
