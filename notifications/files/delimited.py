@@ -3,11 +3,10 @@
 import csv
 import io
 import itertools
-import re
 from collections.abc import Iterator
 from typing import IO
 
-import charset_normalizer
+import chardet
 
 from core.errors import Refused
 from notifications.files import columns
@@ -15,10 +14,13 @@ from notifications.files.tables import HEADER_WITHIN, MAX_ROW_CHARACTERS, Row, T
 
 SAMPLE_BYTES = 1024 * 1024
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1251"]
-# Any bytes are Windows-1251, so a Western file would go out with "Josй" and "Mьller" in it.
-_CYRILLIC_IN_LATIN = re.compile(r"[A-Za-z]{2}[а-я](?![а-яіїєґ])|\b[A-Za-zА-Я]?[А-я][a-z]{3}")
-_NOT_ASCII = bytes(range(128, 256))
+# Python's codec for each encoding that is read. A file that starts as ASCII may go on as UTF-8.
+_CODECS = {
+    **dict.fromkeys(("ascii", "utf-8", "utf-8-sig"), "utf-8-sig"),
+    **{name: name for name in ("utf-16", "utf-16-le", "utf-16-be", "cp1251")},
+}
+# Nearly any bytes pass for Windows-1251, so with no rivals a Western file would go out with "Josй" in it.
+_RIVALS = ("cp1252", "cp1250", "koi8-u", "cp866", "mac-cyrillic")
 
 
 def read(file: IO[bytes]) -> Table:
@@ -32,16 +34,17 @@ def read(file: IO[bytes]) -> Table:
 
 
 def _encoding(file: IO[bytes]) -> str:
-    sample = file.read(SAMPLE_BYTES)
-    if len(sample) == SAMPLE_BYTES:
-        sample = sample.rstrip(_NOT_ASCII)  # The cut may have split a character.
-    matches = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False)
-    if any("utf_8" in match.could_be_from_charset for match in matches):
-        return "utf_8_sig"
-    best = matches.best()
-    if best is None or (best.encoding == "cp1251" and _CYRILLIC_IN_LATIN.search(str(best))):
+    encoding = chardet.detect(
+        file.read(SAMPLE_BYTES + 1),  # The extra byte tells it that a character at the end may be cut.
+        max_bytes=SAMPLE_BYTES,
+        include_encodings=[*_CODECS, *_RIVALS],
+        no_match_encoding=None,
+        compat_names=False,
+        prefer_superset=False,
+    )["encoding"]
+    if encoding not in _CODECS:
         raise refusal('The text is not clearly UTF-8, UTF-16 or Windows-1251. Save the file as "CSV UTF-8" or xlsx.')
-    return best.encoding
+    return _CODECS[encoding]
 
 
 def _header(text: IO[str], delimiter: str) -> Row | None:

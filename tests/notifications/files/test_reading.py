@@ -4,6 +4,7 @@ import tracemalloc
 import zipfile
 
 import pytest
+from openpyxl.utils.datetime import CALENDAR_MAC_1904
 from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 
 from core.errors import Refused, TooLarge
@@ -27,7 +28,7 @@ def read(content, variables=("name",)):
     return found
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1251", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1251", "utf-16", "utf-16-le"])
 @pytest.mark.parametrize("delimiter", ",;\t|")
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_every_encoding_delimiter_and_line_end_reads_the_same(encoding, delimiter, line_end):
@@ -115,6 +116,10 @@ def test_another_encoding_after_the_sample_is_a_bad_row(monkeypatch):
         ("email\n" + "a," * 600_000, "line 2 is longer"),
         ("email,name\na@b.test,Müller\n".encode("cp1252"), "CSV UTF-8"),
         ("email,name\na@b.test,José\n".encode("cp1252"), "CSV UTF-8"),
+        ("email,name\na@b.test,Michał Żak\n".encode("cp1250"), "CSV UTF-8"),
+        ("email,name\na@b.test,Олена Коваль\n".encode("koi8-u"), "CSV UTF-8"),
+        ("email,name\na@b.test,Олена Коваль\n".encode("cp866"), "CSV UTF-8"),
+        ("email,name\na@b.test,Олена Коваль\n".encode("mac-cyrillic"), "CSV UTF-8"),
         (b"\xd0\xcf\x11\xe0 and so on", "xls workbook"),
         (workbook([["email"], ["a@b.test"]])[:-40], "damaged"),
         (workbook([["email"]], lambda sheet: sheet.parent.create_sheet("More").append(["phone"])), "'More' both"),
@@ -151,6 +156,20 @@ def with_shared_strings(strings, rows):
         for name in {*parts.namelist(), *own}:
             out.writestr(name, own.get(name) or parts.read(name))
     return packed.getvalue()
+
+
+def test_a_workbooks_cells_of_every_kind_keep_their_places():
+    def changes(sheet):
+        sheet.parent.epoch = CALENDAR_MAC_1904
+        sheet["B5"], sheet["F5"], sheet["F5"].number_format = "a@b.test", 1e12, "yyyy-mm-dd"
+
+    names = ["flag", "at", "clock", "span"]
+    values = [True, datetime.datetime(2027, 2, 1, 9, 30), datetime.time(9, 30), datetime.timedelta(hours=2)]  # noqa: DTZ001
+
+    rows = read(workbook([[None, "email", *names], [None, "a@b.test", *values]], changes), names)
+
+    shown = {"flag": "TRUE", "at": "2027-02-01 09:30:00", "clock": "09:30:00", "span": "2:00:00"}
+    assert rows == [(2, {"email": "a@b.test", **shown}), (5, ["span"])]
 
 
 def test_shared_strings_are_read_with_their_formatted_parts():
