@@ -20,7 +20,9 @@ def verify(token: str) -> Caller:
     try:
         claims = _verified_claims(token)
     except jwt.PyJWTError as error:
-        raise AuthenticationFailed(f"This is neither an API key nor a valid token. {error}.") from None
+        # It may quote the token's header, which can hold text that has no UTF-8 form.
+        cause = str(error).encode(errors="replace").decode()
+        raise AuthenticationFailed(f"This is neither an API key nor a valid token. {cause}.") from None
     realm = settings.OIDC_ISSUERS[claims["iss"]]
     subject = claims.get(settings.OIDC_SUBJECT_CLAIM)
     return Caller(
@@ -59,9 +61,9 @@ def _verified_claims(token: str) -> Claims:
 
 def _holders(claims: Claims) -> list[str]:
     holders = [f"role:{role}" for role in realm_roles(claims)]
-    # A person who signs in through a client is not that client. Keycloak adds `client_id` (`clientId` in older
-    # versions) only to a service account's tokens; other issuers make the client its own subject.
-    client = claims.get("azp")
-    if client and client in (claims.get("client_id"), claims.get("clientId"), claims["sub"]):
+    # A person who signs in through a client is not that client, although the token names it. Keycloak adds
+    # `clientHost` only to a service account's tokens, and RFC 9068 makes the client its own subject.
+    client = claims.get("azp") or claims.get("client_id")
+    if client and ("clientHost" in claims or client == claims["sub"]):
         holders.append(f"client:{client}")
     return holders

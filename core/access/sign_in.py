@@ -98,6 +98,9 @@ class StartView(OIDCAuthenticationRequestView):  # type: ignore[misc]
 
 class CallbackView(OIDCAuthenticationCallbackView):  # type: ignore[misc]
     def get(self, request: HttpRequest) -> HttpResponse:
+        # The library answers a reloaded page with a bare 400, and signs out whoever follows a link with `error` in it.
+        if request.GET.get("state") not in request.session.get("oidc_states", {}):
+            return self.login_failure()
         try:
             response: HttpResponse = super().get(request)
         except (SignInRefused, TryLater, http.HttpError, jwt.PyJWTError) as error:

@@ -1,7 +1,7 @@
 """Limits on password guessing, shared by every process.
 
-A browser that has signed in to an account keeps a cookie, and is from then on counted by itself. So a stranger's
-guesses can hold up only browsers that the account has never used.
+A browser that has signed in to an account keeps a cookie, and is counted by itself until the password changes. So a
+stranger's guesses can hold up only browsers that the account has not used.
 """
 
 import secrets
@@ -30,10 +30,10 @@ class SignInAttempt:
     def __init__(self, request: HttpRequest) -> None:
         self._request = request
         try:
-            self.username = str(UsernameField(max_length=150).clean(request.POST.get("username")))
+            self._username = str(UsernameField(max_length=150).clean(request.POST.get("username")))
         except ValidationError:
-            self.username = ""
-        self._cookie = f"known_{_hashed(self.username)[:16]}"
+            self._username = ""
+        self._cookie = f"known_{_hashed(self._username)[:16]}"
         self._guesses: list[Guess] = []
 
     @transaction.atomic
@@ -53,6 +53,7 @@ class SignInAttempt:
         response.set_signed_cookie(
             self._cookie,
             secrets.token_hex(16),
+            salt=self._account(),
             max_age=COOKIE_LIFETIME,
             path=self._request.path,
             secure=settings.SESSION_COOKIE_SECURE,
@@ -60,12 +61,15 @@ class SignInAttempt:
             samesite="Lax",
         )
 
+    def _account(self) -> str:
+        """Changes with the password, which lifts the limits and voids the cookies of whoever knew the old one."""
+        password = User.objects.filter(username=self._username).values_list("password", flat=True).first()
+        return f"{self._username}\n{password}"
+
     def _limits(self) -> dict[str, int]:
-        # The password's hash is part of the name, so changing the password also lifts the limits.
-        password = User.objects.filter(username=self.username).values_list("password", flat=True).first()
-        account = f"{self.username}\n{password}"
+        account = self._account()
         try:
-            browser = self._request.get_signed_cookie(self._cookie, max_age=COOKIE_LIFETIME)
+            browser = self._request.get_signed_cookie(self._cookie, salt=account, max_age=COOKIE_LIFETIME)
         except (KeyError, signing.BadSignature):
             address = self._request.META.get("REMOTE_ADDR")
             return {_hashed(f"{account}\n{address}"): PER_BROWSER_OR_ADDRESS, _hashed(account): PER_ACCOUNT}

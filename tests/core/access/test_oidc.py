@@ -55,6 +55,7 @@ def test_a_token_that_the_issuer_did_not_sign_gets_401(issuer):
         jwt.encode(claims, None, "none", header),
         jwt.encode(claims, "x" * 32, "HS256", header),
         f"{head}.{issuer.token('ana').split('.')[1]}.{signature}",
+        jwt.encode(claims, None, "none", header | {"crit": ["\ud800"]}),
         "not a token",
         "ÿ.ÿ.ÿ",
     ]
@@ -131,10 +132,11 @@ def test_keys_can_come_from_an_address_that_only_visnyk_reaches(issuer, settings
         ({}, set()),
         ({"realm_access": {"roles": ["clerk"]}}, {"send"}),
         ({"realm_access": {"roles": ["chief"]}}, set()),
-        ({"azp": "deployer", "client_id": "deployer"}, {"templates"}),
-        ({"azp": "deployer"}, set()),
+        ({"azp": "deployer", "clientHost": "127.0.0.1"}, {"templates"}),
+        ({"client_id": "deployer", "sub": "deployer"}, {"templates"}),
+        ({"azp": "deployer", "client_id": "deployer"}, set()),
     ],
-    ids=["nothing", "a role", "another realm's role", "a client", "a person using that client"],
+    ids=["nothing", "a role", "another realm's role", "Keycloak's client", "RFC 9068 client", "a person using it"],
 )
 def test_a_token_has_only_the_scopes_that_are_mapped_to_it(issuer, settings, claims, scopes):
     settings.OIDC_SCOPES = {

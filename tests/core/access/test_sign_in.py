@@ -14,6 +14,17 @@ def test_without_keycloak_the_admin_takes_passwords_alone(client, admin_user):
     assert client.post("/admin/login/", {"username": "admin", "password": "password"}).url == "/admin/"
 
 
+@pytest.mark.parametrize("query", ["code=used&state=old", "error=access_denied"])
+def test_a_callback_of_no_sign_in_under_way_says_so_and_signs_nobody_out(admin_client, issuer, settings, query):
+    settings.OIDC_ADMIN_ISSUER = issuer.url
+    admin_client.get("/admin/oidc/start")
+
+    page = admin_client.get(f"/admin/oidc/callback?{query}", follow=True)
+
+    assert (page.status_code, page.request["PATH_INFO"]) == (200, "/admin/")
+    assert "The sign-in failed" in page.text
+
+
 @pytest.mark.parametrize("claims", [{"aud": "another"}, {"nonce": "another"}, {"nonce": None}], ids=str)
 def test_an_id_token_for_another_client_or_sign_in_is_refused(issuer, settings, claims):
     settings.OIDC_ADMIN_ISSUER = issuer.url

@@ -53,6 +53,16 @@ def test_a_browser_known_to_one_account_gets_no_more_guesses_at_another(client):
     assert sign_in(client) == "throttled"
 
 
+def test_browsers_that_knew_only_an_earlier_password_count_as_strangers(olha):
+    browsers = [Client(), Client()]
+    for browser in browsers:
+        sign_in(browser)
+    olha.set_password("another long password")
+    olha.save()
+
+    assert [sign_in(browsers[n % 2], "guess") for n in range(6)] == ["wrong"] * 5 + ["throttled"]
+
+
 def test_a_new_password_lifts_the_limit_and_right_ones_never_count(client, olha):
     for _ in range(5):
         sign_in(client, "guess")
