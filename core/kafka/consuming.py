@@ -14,6 +14,8 @@ from core.kafka.recreation import RecreationWatch
 BATCH_SIZE = 500
 PATIENCE = 30.0
 
+_READING = {"auto.offset.reset": "earliest", "isolation.level": "read_committed", "queued.max.messages.kbytes": 8192}
+
 
 class Received(NamedTuple):
     topic: str
@@ -31,23 +33,14 @@ class Received(NamedTuple):
         return f"{self.topic}:{self.partition}:{self.offset}:{self.timestamp_ms}"
 
 
-def consume(
-    topics: Sequence[str],
-    group: str,
-    store: Callable[[list[Received]], None],
-    stop: threading.Event,
-    *,
-    start: str = "earliest",
-    keep_going: Callable[[], bool] = lambda: True,
-) -> None:
+def consume(topics: Sequence[str], group: str, store: Callable[[list[Received]], None], stop: threading.Event) -> None:
     """Pass each batch to `store` until it returns. A crash repeats a batch, so `store` must recognise repeats.
 
     Topics are named as the broker knows them.
     """
     options = {
+        **_READING,
         "group.id": prefixed(group),
-        "auto.offset.reset": start,
-        "isolation.level": "read_committed",
         # By default the client stores an offset as it hands the record over, and a crash then loses the record.
         "enable.auto.offset.store": False,
         "auto.commit.interval.ms": 1000,
@@ -55,13 +48,12 @@ def consume(
         # Members learn of a rebalance by their heartbeat, and nobody reads until all have.
         "heartbeat.interval.ms": 500,
         "topic.metadata.refresh.interval.ms": 10_000,
-        "queued.max.messages.kbytes": 8192,
         "fetch.queue.backoff.ms": 20,
     }
     with contextlib.closing(Consumer(client_options(options))) as consumer:
         watch = RecreationWatch(topics)
         consumer.subscribe(list(topics))
-        while not stop.is_set() and keep_going():
+        while not stop.is_set():
             watch.rewind_recreated(consumer)
             if batch := _next_batch(consumer):
                 _store_or_rewind(consumer, batch, store, stop)
@@ -69,14 +61,7 @@ def consume(
 
 def read_to_end(topic: str, group: str) -> Iterator[list[Received]]:
     """What the topic holds now, in batches. No offset of the group changes. Raises KafkaException."""
-    options = {
-        "group.id": prefixed(group),
-        "enable.auto.commit": False,
-        "enable.partition.eof": True,
-        "auto.offset.reset": "earliest",
-        "isolation.level": "read_committed",
-        "queued.max.messages.kbytes": 8192,
-    }
+    options = {**_READING, "group.id": prefixed(group), "enable.auto.commit": False, "enable.partition.eof": True}
     with contextlib.closing(Consumer(client_options(options))) as consumer:
         described = consumer.list_topics(topic, timeout=PATIENCE).topics[topic]
         if described.error:

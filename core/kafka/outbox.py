@@ -93,6 +93,8 @@ class Relay:
             "enable.idempotence": True,
             "message.timeout.ms": 8000,
             "message.max.bytes": 32 * 1024 * 1024,
+            # A round is bounded by its bytes, and its bundles may hold more records than the default queue.
+            "queue.buffering.max.messages": 0,
             "compression.type": "lz4",
             # The Java clients' hash, so that a key lands in the same partition whoever writes it.
             "partitioner": "murmur2_random",
@@ -172,7 +174,11 @@ class Relay:
         if topic not in self._partition_counts:
             name = clients.prefixed(topic)
             clients.create_missing_topics([name])
-            self._partition_counts[topic] = len(self._producer.list_topics(name, timeout=5).topics[name].partitions)
+            described = self._producer.list_topics(name, timeout=5).topics[name]
+            if described.error:
+                # Sending would hold up every other topic until the records timed out.
+                raise TryLater(described.error.str())
+            self._partition_counts[topic] = len(described.partitions)
         return self._partition_counts[topic]
 
 

@@ -78,7 +78,7 @@ class Node:
         topic = clients.prefixed(TOPIC)
         clients.create_missing_topics([topic])
         # Starting at the end would lose whatever changes while the group forms, so older records are skipped by time.
-        consuming.consume([topic], self.group, self._hear, stop, start="earliest")
+        consuming.consume([topic], self.group, self._hear, stop)
 
     def _hear(self, records: list[consuming.Received]) -> None:
         for record in records:
