@@ -14,6 +14,7 @@ from unfold import widgets
 from unfold.admin import ModelAdmin
 
 from core import json_input
+from core.access.change_log import ReadOnlyAdmin
 from core.errors import Refused
 from core.live_settings import changes, drafts
 from core.live_settings.meanings import Format, declared
@@ -138,25 +139,18 @@ class SettingAdmin(VersionAdmin):
             self.delete_model(request, setting)
 
 
-class ReadOnlyVersionAdmin(VersionAdmin):
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
-
-
 @admin.register(ScheduledChange)
-class ScheduledChangeAdmin(ReadOnlyVersionAdmin):
+class ScheduledChangeAdmin(ReadOnlyAdmin, VersionAdmin):
     ordering = ["active_from"]
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        """Deleting it is how a change is cancelled."""
+        return bool(VersionAdmin.has_delete_permission(self, request, obj))
 
 
 @admin.register(PastChange)
-class PastChangeAdmin(ReadOnlyVersionAdmin):
+class PastChangeAdmin(ReadOnlyAdmin, VersionAdmin):
     list_display = ["name", "entity", "action", "shown_value", "active_from", "changed_by", "published"]
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
 
 
 def _text(version: Version) -> str:

@@ -1,6 +1,7 @@
 """The endpoints under /api/v1/settings."""
 
 from datetime import UTC
+from functools import cached_property
 from typing import Any
 
 from django.db.models import QuerySet
@@ -20,6 +21,7 @@ from core.live_settings.meanings import Format
 from core.live_settings.models import Action, PastChange, ScheduledChange, Setting
 
 _OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True}
+_NOT_FILTERS = ("cursor", "limit", "id")
 
 
 class SettingChangeSerializer(StrictSerializer):
@@ -65,12 +67,11 @@ class SettingFilterSerializer(EntityFilterSerializer):
 class SettingsView(GenericAPIView[Any]):
     scopes = [Scope.OPERATE]
 
-    @property
+    @cached_property
     def filters(self) -> dict[str, str]:
-        """The name from the path, and the rest from the query."""
+        """From the path and the query. A misspelt `entity` is refused, since it would mean the global value."""
         given = {**self.request.query_params.dict(), **self.kwargs}
-        fields = SettingFilterSerializer().fields
-        return dict(SettingFilterSerializer.checked({key: value for key, value in given.items() if key in fields}))
+        return dict(SettingFilterSerializer.checked({key: given[key] for key in given if key not in _NOT_FILTERS}))
 
 
 class FilteredList(SettingsView, ListAPIView[Any]):
@@ -119,8 +120,7 @@ class OneSetting(SettingsView):
 
     def get(self, request: Request, name: str) -> Response:
         """The value that applies: the entity's own, else the global one."""
-        entities = [self.filters.get("entity", ""), ""]
-        setting = Setting.objects.filter(name=self.filters["name"], entity__in=entities).order_by("-entity").first()
+        setting = Setting.applying(self.filters["name"], self.filters.get("entity", ""))
         if setting is None:
             raise Http404
         return Response(SettingSerializer(setting).data)
@@ -128,7 +128,9 @@ class OneSetting(SettingsView):
     @extend_schema(request=SettingChangeSerializer, responses={200: SettingSerializer, 202: ScheduledChangeSerializer})
     def put(self, request: Request, name: str) -> Response:
         """Change a setting now (200), or from a later time (202)."""
-        details = {"entity": self.filters.get("entity"), **SettingChangeSerializer.checked(request.data)}
+        body = SettingChangeSerializer.checked(request.data)
+        details = {field: value for field, value in body.items() if value is not None}
+        details.setdefault("entity", self.filters.get("entity", ""))
         result = changes.put(name, by=caller_of(request).name, **details)
         if isinstance(result, ScheduledChange):
             return Response(ScheduledChangeSerializer(result).data, 202)

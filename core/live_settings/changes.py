@@ -7,9 +7,9 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from core import configuration, database
+from core import database
 from core.kafka import clients
-from core.live_settings import events, values
+from core.live_settings import events
 from core.live_settings.drafts import draft
 from core.live_settings.models import Action, PastChange, ScheduledChange, Setting, Version
 
@@ -67,7 +67,6 @@ def _in_turn() -> Iterator[None]:
 def _catch_up() -> None:
     """One writer at a time, after the changes that are due, so that history and Kafka have the true order."""
     database.lock("live settings")
-    configuration.refresh()
     for change in ScheduledChange.objects.filter(active_from__lte=timezone.now()).order_by("active_from", "pk"):
         _activate(change)
         change.delete()
@@ -81,7 +80,9 @@ def _activate(change: Version) -> Setting:
 
 
 def _record(setting: Setting, action: Action) -> None:
-    published = clients.is_configured() and values.get(PUBLISH, setting.entity, default=True)
+    # Not from the cache, which each change empties and which would read every setting again.
+    switch = Setting.applying(PUBLISH, setting.entity)
+    published = clients.is_configured() and (switch is None or switch.value)
     change = PastChange.objects.create(**setting.content(), action=action, published=published)
     if published:
         events.publish(change)

@@ -28,8 +28,8 @@ _EXAMPLES = {
 }
 
 
-def stored_entity(entity: str | None) -> str:
-    return "" if entity in (None, GLOBAL_ENTITY) else str(entity)
+def stored_entity(entity: str) -> str:
+    return "" if entity == GLOBAL_ENTITY else entity
 
 
 def draft(
@@ -37,7 +37,7 @@ def draft(
     value: Any,
     *,
     by: str,
-    entity: str | None = "",
+    entity: str = "",
     format: str | None = None,
     category: str | None = None,
     secret: bool | None = None,
@@ -69,17 +69,16 @@ def draft(
 
 
 def format_for(name: str, entity: str) -> str | None:
-    """The format that a new value has unless it says otherwise."""
-    known = meaning_of(name) or _earlier_version(name, stored_entity(entity))
-    return known.format if known else None
+    """How to read a value that was typed with no format. None when only the value can tell."""
+    if known := meaning_of(name) or _earlier_version(name, stored_entity(entity)):
+        return known.format
+    # A password made of digits must not pass for a number, which would be shown and published.
+    return Format.STRING if _SOUNDS_SECRET.search(name) else None
 
 
 def _earlier_version(name: str, entity: str) -> Version | None:
-    same = {"name": name, "entity__in": [entity, ""]}
-    return (
-        Setting.objects.filter(**same).order_by("-entity").first()
-        or ScheduledChange.objects.filter(**same).order_by("-entity", "-active_from").first()
-    )
+    scheduled = ScheduledChange.objects.filter(name=name, entity__in=[entity, ""])
+    return Setting.applying(name, entity) or scheduled.order_by("-entity", "-active_from").first()
 
 
 def _typed(name: str, value: Any, stated: str | None, earlier: str | None) -> tuple[Format, Any]:

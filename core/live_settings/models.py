@@ -55,6 +55,11 @@ class Setting(Version):
         verbose_name_plural = _("settings")
         constraints = [models.UniqueConstraint(fields=["name", "entity"], name="one_active_value")]
 
+    @classmethod
+    def applying(cls, name: str, entity: str) -> "Setting | None":
+        """The entity's own, else the global one."""
+        return cls.objects.filter(name=name, entity__in=[entity, ""]).order_by("-entity").first()
+
 
 class ScheduledChange(Version):
     class Meta:

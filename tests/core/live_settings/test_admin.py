@@ -21,6 +21,12 @@ def test_operator_adds_a_setting(admin_client, form, value):
     assert values.get(form["name"]) == value
 
 
+def test_password_made_of_digits_is_still_secret_text(admin_client):
+    admin_client.post(f"{SETTINGS}add/", {"name": "partner.password", "new_value": "20301231"})
+
+    assert (values.get("partner.password"), PastChange.objects.get().public_value) == ("20301231", None)
+
+
 def test_bad_value_is_refused_beside_its_field(admin_client):
     page = admin_client.post(f"{SETTINGS}add/", {"name": "rate_limit.count", "new_value": "-5"})
 
@@ -37,13 +43,16 @@ def test_changes_and_deletions_in_the_admin_enter_the_history(admin_client):
     assert history[1:] == [("UPDATED", 4, "admin:admin"), ("DELETED", 4, "admin:admin")]
 
 
-def test_operator_schedules_a_change(admin_client):
+def test_operator_schedules_a_change_and_cancels_it(admin_client):
     form = {"name": "maxRetries", "new_value": "4", "start_0": "2099-01-01", "start_1": "09:00"}
 
     page = admin_client.post(f"{SETTINGS}add/", form, follow=True)
 
     assert "The change is scheduled" in page.text
     assert (values.get("maxRetries"), ScheduledChange.objects.get().value) == (None, 4)
+
+    admin_client.post(f"{page.request['PATH_INFO']}{ScheduledChange.objects.get().pk}/delete/", {"post": "yes"})
+    assert not ScheduledChange.objects.exists()
 
 
 def test_no_page_shows_a_secret(admin_client):

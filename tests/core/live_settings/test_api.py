@@ -34,6 +34,16 @@ def test_entitys_value_overrides_the_global_one_until_it_is_deleted(operator):
     assert operator.delete(f"{RETRIES}?entity=BANK1").status_code == 404
 
 
+def test_change_meant_for_an_entity_never_lands_on_the_global_value(operator):
+    operator.put(RETRIES, {"value": 3})
+
+    operator.put(f"{RETRIES}?entity=BANK1", {"value": 5, "entity": None})
+    misspelt = [operator.put(f"{RETRIES}?entiy=BANK1", {"value": 6}), operator.delete(f"{RETRIES}?entiy=BANK1")]
+
+    assert [values.get("maxRetries", entity) for entity in ("", "BANK1")] == [3, 5]
+    assert [reply.json()["errors"][0]["field"] for reply in misspelt] == ["entiy"] * 2
+
+
 @pytest.mark.parametrize(
     ("name", "body", "field"),
     [
@@ -71,6 +81,7 @@ def test_format_and_category_stay_until_they_are_changed_by_name(operator):
     assert operator.put(RETRIES, {"value": "many"}).status_code == 400
     assert operator.put(RETRIES, {"value": "many", "format": "STRING"}).status_code == 200
     assert [each["value"] for each in operator.get("/api/v1/settings?category=Delivery").json()["results"]] == ["many"]
+    assert len(operator.get(operator.get("/api/v1/settings?limit=1").json()["next"]).json()["results"]) == 1
 
 
 def test_history_says_who_changed_what_and_outlives_the_setting(operator):
