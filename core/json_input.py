@@ -1,6 +1,5 @@
 """JSON from outside, held to the limits that make it safe to store."""
 
-import re
 from typing import Any
 
 import msgspec
@@ -10,13 +9,12 @@ from core.errors import Refused, TooLarge
 MAX_BYTES = 10 * 1024 * 1024
 MAX_DEPTH = 32
 
-_UNESCAPED_NUL = re.compile(rb"(?<!\\)(?:\\\\)*\\u0000")
-
 
 def parse(raw: bytes) -> Any:
     if len(raw) > MAX_BYTES:
         raise TooLarge.because("", "The JSON is larger than 10 MB.")
-    if b"\\u0000" in raw and _UNESCAPED_NUL.search(raw):
+    # After an escaped backslash, "u0000" is plain text.
+    if rb"\u0000" in raw and rb"\u0000" in raw.replace(rb"\\", b""):
         raise Refused.because("", "The JSON holds a NUL character, which cannot be stored.")
     try:
         document = msgspec.json.decode(raw.removeprefix(b"\xef\xbb\xbf"))

@@ -43,7 +43,11 @@ def _message(record: logging.LogRecord) -> str:
     # Django logs a failed request by its path, which may hold a person's id or an unsubscribe token.
     if match := getattr(getattr(record, "request", None), "resolver_match", None):
         message = f"{getattr(record, 'status_code', '')} from {match.route}"
-    return _ADDRESS.sub("[address]", message).encode(errors="replace").decode()
+    return _scrubbed(message)
+
+
+def _scrubbed(text: str) -> str:
+    return _ADDRESS.sub("[address]", text).encode(errors="replace").decode()
 
 
 def _ids(record: logging.LogRecord) -> dict[str, str]:
@@ -62,4 +66,4 @@ def _trace(record: logging.LogRecord) -> str:
 
 def _named(error: BaseException) -> str:
     name = f"{type(error).__module__}.{type(error).__qualname__}"
-    return f"{name}: {_ADDRESS.sub('[address]', str(error))}" if isinstance(error, _QUOTE_NO_DATA) else name
+    return f"{name}: {_scrubbed(str(error))}" if isinstance(error, _QUOTE_NO_DATA) else name

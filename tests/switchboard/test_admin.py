@@ -43,6 +43,21 @@ def test_actions_pause_a_group_and_delete_a_trigger_group_at_once(admin_client, 
     assert (board.group("orders")["paused"], board.publish()) == (True, 0)
 
 
+def test_group_that_others_feed_cannot_be_given_to_a_service(admin_client, board):
+    board.follow("pairs")
+    url = f"{ADMIN}/notificationgroup/{NotificationGroup.objects.get().pk}/change/"
+
+    assert "has another owner" in admin_client.post(url, GROUP | {"owner": "key:shop"}).text
+    assert board.group("pairs")["owner"] == ""
+
+
+def test_subscription_to_a_topic_that_became_visnyks_own_says_so_when_edited(admin_client, settings):
+    url = f"{ADMIN}/subscription/{Subscription.objects.create(topic='statuses').pk}/change/"
+    settings.KAFKA_STATUS_TOPIC = "statuses"
+
+    assert "start a loop" in admin_client.post(url, {"service": "visnyk"}).text
+
+
 def test_operator_cannot_subscribe_to_visnyks_own_output(admin_client):
     assert "start a loop" in admin_client.post(f"{ADMIN}/subscription/add/", {"topic": "OutNewNotification"}).text
     assert "one-time codes" in admin_client.post(f"{ADMIN}/subscription/add/", {"topic": "user-notifications"}).text

@@ -5,7 +5,7 @@ from core.vocabulary import Person
 from switchboard.models import Match, NotificationGroup, SeenActivity, TriggerGroup
 from switchboard.personal_data import resolve_group_recipients
 from switchboard.receiving import forget_old_activities
-from tests.support.api import api_over
+from tests.support.api import api_over, bad_fields
 from tests.switchboard.conftest import numbers, on, run_scheduler, where
 
 
@@ -93,6 +93,39 @@ def test_bad_body_is_refused_by_the_name_of_its_field(board, settings):
 @pytest.mark.parametrize(("body", "status"), [({"topic": "t"}, 400), ({"topic": "t", "message": "x" * 600_000}, 413)])
 def test_bad_activity_is_refused(api, body, status):
     assert api.request("POST", "activities", body).status_code == status
+
+
+def test_null_for_an_optional_field_is_the_same_as_leaving_it_out(board):
+    unset = dict.fromkeys(["address", "realm", "channels", "consolidated", "every", "cron", "style", "paused"])
+    trigger = on("orders") | {"name": None, "operator": None}
+
+    board.follow("plain")
+    board.follow("nulls", trigger, **unset)
+    board.api.ok("PUT", "subscriptions/orders", {"service": None})
+    activity = {"topic": "orders", "service": None, "attributes": None, "message": None}
+
+    assert board.group("nulls") == board.group("plain") | {"name": "nulls"}
+    assert board.api.ok("POST", "activities", activity) == {"matches": 2}
+    assert bad_fields(board.api.request("PUT", "trigger-groups/g", {"triggers": None, "tag": None})) == ["tag"]
+
+
+def test_null_in_a_patch_brings_back_the_default(board):
+    board.follow("orders", address="work", consolidated=True, every=5, cron="daily")
+
+    group = board.api.ok("PATCH", "notification-groups/orders", {"address": None, "cron": None})
+
+    assert (group["address"], group["cron"], group["every"]) == ("", "", 5)
+
+
+def test_list_of_groups_counts_what_waits_without_a_query_for_each(board, django_assert_max_num_queries):
+    for n in range(6):
+        board.follow(f"g{n}", where("n", n), paused=True)
+    board.publish(n=1)
+
+    with django_assert_max_num_queries(4):
+        groups = board.api.ok("GET", "notification-groups")["results"]
+
+    assert [group["waiting"] for group in groups] == [0, 1, 0, 0, 0, 0]
 
 
 def test_a_service_publishes_and_registers_but_only_an_operator_subscribes(client_with):
