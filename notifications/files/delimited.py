@@ -10,7 +10,7 @@ import chardet
 
 from core.errors import Refused
 from notifications.files import columns
-from notifications.files.tables import HEADER_WITHIN, MAX_ROW_CHARACTERS, Row, Table, refusal
+from notifications.files.tables import HEADER_WITHIN, MAX_ROW_CHARACTERS, Row, Table, refusal, row_too_long
 
 SAMPLE_BYTES = 1024 * 1024
 
@@ -61,7 +61,7 @@ def _rows(text: IO[str], delimiter: str, *, strict: bool = True) -> Iterator[Row
         nonlocal size
         while piece := text.readline(MAX_ROW_CHARACTERS + 1):
             if (size := size + len(piece)) > MAX_ROW_CHARACTERS:
-                raise refusal(f"The row at line {line} is longer than 1,000,000 characters.")
+                raise row_too_long(line)
             yield piece
 
     text.seek(0)

@@ -35,6 +35,10 @@ def too_many_bytes() -> Refused:
     return TooLarge.because("file", "The file is larger than 500 MB. Split it.")
 
 
+def row_too_long(line: int) -> Refused:
+    return refusal(f"The row at line {line} is longer than 1,000,000 characters.")
+
+
 def without_empty(rows: Iterable[Row]) -> Iterator[Row]:
     filled = 0
     for count, row in enumerate(rows):

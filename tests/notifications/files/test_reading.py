@@ -141,13 +141,13 @@ def test_a_file_over_a_limit_is_refused(monkeypatch):
             read(content)
 
 
-def with_shared_strings(strings, rows):
+def with_shared_strings(strings, rows, row_tag="<row>"):
     """A workbook as Excel saves it: cells hold indexes into one table of strings."""
     cells = ("".join(f'<c t="s"><v>{index}</v></c>' for index in row) for row in rows)
     own = {
         "xl/sharedStrings.xml": f'<sst xmlns="{SHEET_MAIN_NS}"><si>{"</si><si>".join(strings)}</si></sst>',
-        "xl/worksheets/sheet1.xml": f'<worksheet xmlns="{SHEET_MAIN_NS}"><sheetData><row>'
-        f"{'</row><row>'.join(cells)}</row></sheetData></worksheet>",
+        "xl/worksheets/sheet1.xml": f'<worksheet xmlns="{SHEET_MAIN_NS}"><sheetData>{row_tag}'
+        f"{f'</row>{row_tag}'.join(cells)}</row></sheetData></worksheet>",
     }
     packed = io.BytesIO()
     with zipfile.ZipFile(io.BytesIO(workbook([]))) as parts, zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as out:
@@ -179,6 +179,20 @@ def test_shared_strings_are_read_with_their_formatted_parts():
     rows = read(with_shared_strings(strings, [(0, 1), (2, 3), (2, 4)]))
 
     assert [values["name"] for _, values in rows] == ["Мар'яна", "A\nB"]
+
+
+def test_an_escaped_emoji_is_read_and_half_of_one_is_a_bad_row():
+    strings = ["<t>email</t>", "<t>name</t>", "<t>a@b.test</t>", "<t>_xD83D__xDE00_</t>", "<t>_xD83D_</t>"]
+
+    rows = read(with_shared_strings(strings, [(0, 1), (2, 3), (2, 4)]))
+
+    assert rows == [(2, {"email": "a@b.test", "name": "😀"}), (3, ["name"])]
+
+
+@pytest.mark.parametrize("number", [1, 2**31])
+def test_a_workbook_whose_rows_are_misnumbered_is_refused(number):
+    with pytest.raises(Refused, match="damaged"):
+        read(with_shared_strings(["<t>email</t>", "<t>a@b.test</t>"], [[0], [1]], f'<row r="{number}">'))
 
 
 def test_a_workbook_that_unpacks_into_one_huge_cell_is_refused():
