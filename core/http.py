@@ -4,12 +4,7 @@ No error quotes a URL's path or query, since some services put secrets there.
 """
 
 import functools
-import http.client
-import ipaddress
-import os
-import socket
 import ssl
-import threading
 import time
 from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
@@ -19,15 +14,11 @@ from urllib.parse import urlsplit
 import msgspec
 import requests
 import urllib3
-from django.conf import settings
-from requests.adapters import HTTPAdapter
-from urllib3.connection import HTTPConnection, HTTPSConnection
-from urllib3.util.connection import create_connection
 
-CONNECT_SECONDS = 5.0
+from core.http_adapter import Adapter, PrivateAddress, call
+from core.network import CONNECT_SECONDS
+
 LONGEST_RETRY_AFTER = 3600.0
-
-_NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 
 class HttpError(Exception):
@@ -92,7 +83,7 @@ class Client:
         self.max_bytes = max_bytes
         self.caller_supplied = caller_supplied
         # The adapter is used without a Session, which adds cookies, redirects and as much CPU again to each call.
-        self._adapter = _Adapter(pool_maxsize=32)
+        self._adapter = Adapter(pool_maxsize=32)
 
     def get(self, url: str, **options: Any) -> Reply:
         return self.request("GET", url, **options)
@@ -126,8 +117,8 @@ class Client:
         except ValueError:
             raise BadUrl(f"The URL or a header for {origin} is malformed.") from None
 
-        _call.deadline = time.monotonic() + self.timeout
-        _call.guarded, _call.written = self.caller_supplied, False
+        call.deadline = time.monotonic() + self.timeout
+        call.guarded, call.written = self.caller_supplied, False
         try:
             response = self._adapter.send(
                 request,
@@ -139,8 +130,10 @@ class Client:
                 # A sized read does not notice a body that was cut short; the read after it does.
                 if len(body) > self.max_bytes or response.raw.read(1, decode_content=False):
                     raise ReplyTooLarge(f"{origin} sent more than {self.max_bytes} bytes.", response.status_code)
+        except PrivateAddress as error:
+            raise BadUrl(str(error)) from None
         except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
-            if _call.written:
+            if call.written:
                 raise NoAnswer(f"{origin} did not answer: {_cause(error)}.") from None
             raise NotSent(f"{origin} cannot be reached: {_cause(error)}.") from None
         return Reply(response.status_code, response.headers, body)
@@ -160,26 +153,6 @@ def origin_of(url: str) -> str:
     raise BadUrl("This is not an http or https URL.")
 
 
-def may_reach(address: str) -> bool:
-    """Whether a caller-supplied URL may lead to this IP address."""
-    ip = ipaddress.ip_address(address)
-    if isinstance(ip, ipaddress.IPv6Address):
-        translated = ipaddress.IPv4Address(ip.packed[-4:]) if ip in _NAT64 else None
-        ip = ip.ipv4_mapped or ip.sixtofour or translated or ip
-    special = ip.is_multicast or ip.is_reserved or (isinstance(ip, ipaddress.IPv6Address) and ip.is_site_local)
-    return (ip.is_global and not special) or any(ip in network for network in settings.PRIVATE_NETWORKS)
-
-
-def tls_context() -> ssl.SSLContext:
-    """Trusts the system's authorities, or those in SSL_CERT_FILE. Shared, since loading them takes 20 ms."""
-    return _tls_context(os.environ.get("SSL_CERT_FILE"))
-
-
-@functools.cache
-def _tls_context(authorities: str | None) -> ssl.SSLContext:
-    return ssl.create_default_context(cafile=authorities)
-
-
 @functools.lru_cache(256)
 def _proxies(origin: str) -> dict[str, str]:
     return requests.utils.get_environ_proxies(origin)
@@ -187,7 +160,6 @@ def _proxies(origin: str) -> dict[str, str]:
 
 def _cause(error: BaseException) -> str:
     """The socket's own words. Those of the layers above it quote the URL."""
-    reason = "the connection broke or the reply is not HTTP"
     inner: BaseException | None = error
     while inner is not None:
         if isinstance(inner, TimeoutError):
@@ -200,97 +172,4 @@ def _cause(error: BaseException) -> str:
             inner = inner.__cause__ or inner.__context__
         else:
             break
-    return reason
-
-
-class _Call(threading.local):
-    """The call that this thread is making, for the layers under requests, which it passes no arguments to."""
-
-    deadline = 0.0
-    guarded = False
-    written = False
-
-    def seconds_left(self) -> float:
-        if (left := self.deadline - time.monotonic()) <= 0:
-            raise TimeoutError
-        return left
-
-
-_call = _Call()
-
-
-class _ReaderWithDeadline(socket.SocketIO):
-    """A socket's time-out starts again with each byte, so a server that drips could hold a thread for ever."""
-
-    _sock: socket.socket
-
-    def readinto(self, buffer: Any) -> int | None:
-        self._sock.settimeout(_call.seconds_left())
-        return super().readinto(buffer)
-
-
-class _Response(http.client.HTTPResponse):
-    def __init__(self, sock: socket.socket, *args: Any, **kwargs: Any) -> None:
-        super().__init__(sock, *args, **kwargs)
-        # The reader is changed in place because it is what keeps a closed socket open until the body is read.
-        raw: object = self.fp.raw
-        raw.__class__ = _ReaderWithDeadline
-
-
-class _Connection(HTTPConnection):
-    response_class = _Response
-
-    def _new_conn(self) -> socket.socket:
-        if not _call.guarded:
-            return super()._new_conn()
-        # The address that was checked is the one connected to, so a second DNS answer cannot swap it.
-        found = socket.getaddrinfo(self.host, self.port, type=socket.SOCK_STREAM)
-        failure: Exception = BadUrl(f"{self.host} is a private address, and not in VISNYK_PRIVATE_NETWORKS.")
-        for address in filter(may_reach, (str(entry[4][0]) for entry in found)):
-            try:
-                seconds = min(CONNECT_SECONDS, _call.seconds_left())
-                return create_connection((address, self.port), seconds, socket_options=self.socket_options)
-            except OSError as error:
-                failure = error
-        raise failure
-
-    def getresponse(self) -> urllib3.HTTPResponse:  # type: ignore[override]
-        _call.written = True
-        return super().getresponse()
-
-
-class _TlsConnection(_Connection, HTTPSConnection):
-    pass
-
-
-class _Pool(urllib3.HTTPConnectionPool):
-    ConnectionCls = _Connection
-
-
-class _TlsPool(urllib3.HTTPSConnectionPool):
-    ConnectionCls = _TlsConnection
-
-
-class _Adapter(HTTPAdapter):
-    pools = {"http": _Pool, "https": _TlsPool}
-
-    def init_poolmanager(self, *args: Any, **kwargs: Any) -> None:
-        super().init_poolmanager(*args, **kwargs)
-        self.poolmanager.pool_classes_by_scheme = self.pools
-
-    def proxy_manager_for(self, *args: Any, **kwargs: Any) -> Any:
-        manager = super().proxy_manager_for(*args, **kwargs)
-        manager.pool_classes_by_scheme = self.pools
-        return manager
-
-    def cert_verify(self, conn: Any, *args: Any, **kwargs: Any) -> None:
-        if conn.scheme == "https":
-            conn.conn_kw["ssl_context"] = tls_context()
-
-    def close(self) -> None:
-        # urllib3 leaves the sockets of a cleared pool to the garbage collector.
-        for manager in (self.poolmanager, *self.proxy_manager.values()):
-            for key in manager.pools.keys():  # noqa: SIM118 (the container refuses plain iteration)
-                if pool := manager.pools.get(key):
-                    pool.close()
-        super().close()
+    return "the connection broke or the reply is not HTTP"

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
-from core.http import tls_context
+from core.network import tls_context
 
 REPLY_SECONDS = 15
 PORTS = {"smtp": 25, "smtp+tls": 587, "smtps": 465}

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from channels.smpp.pdus import HEADER, LARGEST, RESPONSE, Command, Pdu
-from core import http
+from core import network
 
 RESPONSE_SECONDS = 15.0
 INVALID_COMMAND = 0x03
@@ -19,9 +19,9 @@ class Session:
 
     def __init__(self, host: str, port: int, tls: bool, take: Callable[[Sequence[bytes]], bool]) -> None:
         """`take` gets the bodies of `deliver_sm` packets, and says whether the server may forget them."""
-        plain = socket.create_connection((host, port), http.CONNECT_SECONDS)
+        plain = socket.create_connection((host, port), network.CONNECT_SECONDS)
         plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self._socket = http.tls_context().wrap_socket(plain, server_hostname=host) if tls else plain
+        self._socket = network.tls_context().wrap_socket(plain, server_hostname=host) if tls else plain
         self._take = take
         self._buffer = bytearray()
         self._sequence = 0

@@ -4,7 +4,7 @@ from email.utils import formatdate
 
 import pytest
 
-from core import http
+from core import http, network
 from tests.support.api_stand_in import ApiStandIn, StandIn
 
 
@@ -143,8 +143,8 @@ def test_only_public_addresses_count_as_public():
     private = "10.0.0.1 172.16.0.1 192.168.0.1 169.254.0.1 100.64.0.1 0.0.0.0 224.0.0.1 :: ::1 fd00::1 fe80::1 fec0::1"
     disguised = "::ffff:10.0.0.1 64:ff9b::10.0.0.1 2002:a00:1:: ::10.0.0.1"
 
-    assert [each for each in f"{private} {disguised}".split() if http.may_reach(each)] == []
-    assert all(map(http.may_reach, ["93.184.216.34", "2606:2800:220:1::1", "64:ff9b::93.184.216.34"]))
+    assert [each for each in f"{private} {disguised}".split() if network.may_reach(each)] == []
+    assert all(map(network.may_reach, ["93.184.216.34", "2606:2800:220:1::1", "64:ff9b::93.184.216.34"]))
 
 
 def test_retry_after_is_seconds_or_a_date_and_never_more_than_an_hour():
