@@ -7,6 +7,8 @@ from typing import Any
 
 import msgspec
 
+from core.errors import TooLarge
+
 MAX_BYTES = 512 * 1024
 """With its envelope, a match must fit a Kafka broker's default limit of 1 MB."""
 LONGEST_NAME = 255
@@ -33,6 +35,11 @@ class Activity(msgspec.Struct):
 Field = tuple[Kind, str]
 Facts = dict[Field, list[str]]
 """A field that holds an object or an empty array is present, with no values."""
+
+
+def check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise TooLarge.because("", "An activity may have 512 KB at most.")
 
 
 def as_text(value: str | float | bool) -> str:

@@ -14,6 +14,7 @@ from unfold.admin import ModelAdmin
 
 from switchboard import forms, trial
 from switchboard.models import NotificationGroup, Subscription, TriggerGroup
+from switchboard.models.matches import with_waiting
 
 
 @admin.register(Subscription)
@@ -83,6 +84,9 @@ class NotificationGroupAdmin(ModelAdmin):  # type: ignore[misc]
 
     _STATE = ["state", "waiting", "next_digest_at", "last_sent_at", "last_notification"]
 
+    def get_queryset(self, request: HttpRequest) -> QuerySet[NotificationGroup]:
+        return with_waiting(super().get_queryset(request))
+
     def get_fieldsets(self, request: HttpRequest, obj: NotificationGroup | None = None) -> list[Any]:
         return [
             (None, {"fields": ["name", "owner", "paused", *(self._STATE if obj else [])]}),
@@ -101,7 +105,7 @@ class NotificationGroupAdmin(ModelAdmin):  # type: ignore[misc]
 
     @admin.display(description=_("Waiting"))
     def waiting(self, group: NotificationGroup) -> int:
-        return group.matches.count()
+        return group.waiting
 
     @admin.display(description=_("State"))
     def state(self, group: NotificationGroup) -> str:

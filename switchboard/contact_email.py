@@ -51,7 +51,7 @@ def _accept(records: Sequence[Received]) -> dict[str, Refused]:
     bodies, refusals = [], {}
     for record in records:
         try:
-            bodies.append((record, convert(json_input.parse(record.value or b""), NewNotification)))
+            bodies.append((record, _body(record)))
         except Refused as error:
             refusals[record.identity] = error
     profiles = directory.look_up({body.lookup for _, body in bodies if body.unique_id})
@@ -64,6 +64,14 @@ def _accept(records: Sequence[Received]) -> dict[str, Refused]:
             refusals[record.identity] = error
     results = zip(submissions, accept_each(list(submissions.values())), strict=True)
     return refusals | {identity: result for identity, result in results if isinstance(result, Refused)}
+
+
+def _body(record: Received) -> NewNotification:
+    document = json_input.parse(record.value or b"")
+    if isinstance(document, dict):
+        # Many producers write null for a field that is not set.
+        document = {name: value for name, value in document.items() if value is not None}
+    return convert(document, NewNotification)
 
 
 def _submission(record: Received, body: NewNotification, profiles: Mapping[Lookup, Profile]) -> Submission:

@@ -50,7 +50,7 @@ class TriggerGroupForm(forms.ModelForm[TriggerGroup]):
             given = {"triggers": [{"kind": "topic", "operator": "exists"}], field: self.cleaned_data[field]}
             body = TriggerGroupSerializer(data=json_input.parse(json.dumps(given).encode()))
             body.is_valid(raise_exception=True)
-        return body.validated_data[field]
+        return body.validated_data.get(field)
 
 
 class SampleForm(forms.Form):

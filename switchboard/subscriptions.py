@@ -14,13 +14,13 @@ from django.db import connections
 from django.utils import timezone
 
 from core import background, configuration, json_input
-from core.errors import Refused, TooLarge
+from core.errors import Refused
 from core.kafka import clients
 from core.kafka.consuming import Received, consume
 from notifications.dead_letters import record_consumers, recording
 from notifications.intake.topics import source_of
 from switchboard import topics
-from switchboard.activities import MAX_BYTES, Activity
+from switchboard.activities import Activity, check_size
 from switchboard.models import Subscription
 from switchboard.receiving import receive
 
@@ -99,8 +99,7 @@ def _text(raw: bytes | None) -> str:
 
 
 def _message(record: Received) -> object:
-    if len(record.value or b"") + sum(len(name) + len(value or b"") for name, value in record.headers) > MAX_BYTES:
-        raise TooLarge.because("", "An activity may have 512 KB at most.")
+    check_size(len(record.value or b"") + sum(len(name) + len(value or b"") for name, value in record.headers))
     return json_input.parse(record.value) if record.value else None
 
 

@@ -11,9 +11,8 @@ from rest_framework import serializers
 
 from core.api.serializers import RefusesUnknownFields
 from core.api.strict import StrictSerializer
-from core.errors import TooLarge
 from core.vocabulary import Channel, choices
-from switchboard.activities import LONGEST_NAME, MAX_BYTES, Activity, Kind, as_text
+from switchboard.activities import LONGEST_NAME, Activity, Kind, as_text, check_size
 from switchboard.api import ownership
 from switchboard.matching.index import MOST_PLACES
 from switchboard.matching.rules import Operator
@@ -24,6 +23,18 @@ LONGEST_VALUE = 500
 MOST_ADDITIONAL_BYTES = 16 * 1024
 
 _JSON_PATH = re.compile(r"^\$\.|\[[*0-9]*\]")
+
+
+class NullIsLeftOut:
+    """Mix into a request serializer, before it. Many clients write null for an optional field that is not set."""
+
+    fields: Any
+
+    def to_internal_value(self, data: Any) -> Any:
+        if isinstance(data, dict):
+            optional = {name for name, field in self.fields.items() if not field.required}
+            data = {name: value for name, value in data.items() if value is not None or name not in optional}
+        return super().to_internal_value(data)  # type: ignore[misc]
 
 
 @extend_schema_field({"type": ["string", "number", "boolean"]})
@@ -39,7 +50,7 @@ class ReachableGroupField(serializers.SlugRelatedField[NotificationGroup]):
         return ownership.reachable(NotificationGroup.objects.all(), self.context["request"])
 
 
-class TriggerSerializer(StrictSerializer):
+class TriggerSerializer(NullIsLeftOut, StrictSerializer):
     kind = serializers.ChoiceField(choices(Kind))
     name = serializers.CharField(max_length=LONGEST_NAME, default="", allow_blank=True, trim_whitespace=False)
     operator = serializers.ChoiceField(choices(Operator), default=Operator.EQUALS.value)
@@ -60,7 +71,7 @@ class TriggerSerializer(StrictSerializer):
         return attrs
 
 
-class TriggerGroupSerializer(RefusesUnknownFields, serializers.ModelSerializer[TriggerGroup]):
+class TriggerGroupSerializer(NullIsLeftOut, RefusesUnknownFields, serializers.ModelSerializer[TriggerGroup]):
     triggers = serializers.ListField(child=TriggerSerializer(), min_length=1, max_length=MOST_TRIGGERS)
     notification_group = ReachableGroupField("name", required=False, allow_null=True)
 
@@ -75,9 +86,9 @@ class TriggerGroupSerializer(RefusesUnknownFields, serializers.ModelSerializer[T
         return data
 
 
-class NotificationGroupSerializer(RefusesUnknownFields, serializers.ModelSerializer[NotificationGroup]):
+class NotificationGroupSerializer(NullIsLeftOut, RefusesUnknownFields, serializers.ModelSerializer[NotificationGroup]):
     channels = serializers.ListField(child=serializers.ChoiceField(choices(Channel)), required=False, max_length=20)
-    waiting = serializers.IntegerField(source="matches.count", read_only=True)
+    waiting = serializers.IntegerField(read_only=True)
     last_notification = serializers.UUIDField(read_only=True, allow_null=True)
 
     class Meta:
@@ -90,28 +101,27 @@ class NotificationGroupSerializer(RefusesUnknownFields, serializers.ModelSeriali
         read_only_fields = ["name", "owner"]
 
 
-class SubscriptionSerializer(RefusesUnknownFields, serializers.ModelSerializer[Subscription]):
+class SubscriptionSerializer(NullIsLeftOut, RefusesUnknownFields, serializers.ModelSerializer[Subscription]):
     class Meta:
         model = Subscription
         fields = ["topic", "service", "since"]
         read_only_fields = ["topic"]
 
 
-class ActivitySerializer(StrictSerializer):
+class ActivitySerializer(NullIsLeftOut, StrictSerializer):
     topic = serializers.CharField(max_length=255)
     service = serializers.CharField(max_length=255, default="", allow_blank=True)
     attributes = serializers.DictField(child=ScalarField(), default=dict)
     message = serializers.JSONField(allow_null=True)
 
 
-class Received(msgspec.Struct):
+class Matched(msgspec.Struct):
     matches: int
     """How many trigger groups it matched."""
 
 
 def activity_from(document: Any, identity: str = "") -> Activity:
-    if len(msgspec.json.encode(document)) > MAX_BYTES:
-        raise TooLarge.because("", "An activity may have 512 KB at most.")
+    check_size(len(msgspec.json.encode(document)))
     body = ActivitySerializer.checked(document)
     attributes = {name: as_text(value) for name, value in body["attributes"].items()}
     return Activity(identity, timezone.localtime(), body["topic"], body["service"], attributes, body["message"])

@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -19,6 +20,7 @@ from notifications.accept import KeyReused
 from switchboard import trial
 from switchboard.api import bodies, ownership
 from switchboard.models import NotificationGroup, Owned, SeenActivity, Subscription, TriggerGroup
+from switchboard.models.matches import with_waiting
 from switchboard.receiving import receive
 
 GROUP_SCOPES = [Scope.ACTIVITIES, Scope.OPERATE]
@@ -34,7 +36,7 @@ class Activities(APIView):
 
     @extend_schema(
         request=bodies.ActivitySerializer,
-        responses={202: bodies.Received},
+        responses={202: bodies.Matched},
         parameters=[OpenApiParameter("Idempotency-Key", str, OpenApiParameter.HEADER)],
     )
     def post(self, request: Request) -> Response:
@@ -48,7 +50,7 @@ class Activities(APIView):
         [rules] = receive([bodies.activity_from(request.data, identity)], caller, fingerprint)
         if fingerprint and SeenActivity.objects.filter(identity=identity).exclude(fingerprint=fingerprint).exists():
             raise KeyReused.because("Idempotency-Key", "This key was already used with another body.")
-        return Response(bodies.Received(len(rules)), 202)
+        return Response(bodies.Matched(len(rules)), 202)
 
 
 class NamedResource(generics.RetrieveDestroyAPIView[Any]):
@@ -73,9 +75,7 @@ class NamedResource(generics.RetrieveDestroyAPIView[Any]):
                 if stored and owner not in ("", row.owner):
                     raise Forbidden.because("name", "Another caller's group has this name.")
                 row.owner = owner
-            for name, field in body.fields.items():
-                if not field.read_only:
-                    setattr(row, name, getattr(fresh, name))
+            _copy_fields(body, body.fields, fresh, row)
             return self._saved(row, 200 if stored else 201)
 
     def perform_destroy(self, instance: Model) -> None:
@@ -83,9 +83,8 @@ class NamedResource(generics.RetrieveDestroyAPIView[Any]):
             instance.delete()
         except ProtectedError as error:
             names = ", ".join(sorted(map(str, error.protected_objects))[:5])
-            raise InUse.because(
-                "", f"First delete or change the trigger groups that use it, such as {names}."
-            ) from None
+            advice = f"First delete or change the trigger groups that use it, such as {names}."
+            raise InUse.because("", advice) from None
 
     def _saved(self, row: Model, status: int) -> Response:
         row.clean()
@@ -135,7 +134,7 @@ class TriggerGroupTest(APIView):
 class NotificationGroups(generics.ListAPIView[NotificationGroup]):
     scopes = GROUP_SCOPES
     filter_backends = [ownership.OnlyReachable]
-    queryset = NotificationGroup.objects.all()
+    queryset = with_waiting(NotificationGroup.objects.all())
     serializer_class = bodies.NotificationGroupSerializer
     ordering = ["name"]
 
@@ -146,10 +145,15 @@ class OneNotificationGroup(NamedResource):
 
     @transaction.atomic
     def patch(self, request: Request, name: str) -> Response:
-        """Change the given fields, such as `paused`."""
+        """Change the given fields, such as `paused`. Null brings back a field's default."""
         group = get_object_or_404(self.filter_queryset(NotificationGroup.objects.select_for_update()), name=name)
         body = self.get_serializer(data=request.data, partial=True)
         body.is_valid(raise_exception=True)
-        for field, value in body.validated_data.items():
-            setattr(group, field, value)
+        _copy_fields(body, request.data, NotificationGroup(**body.validated_data), group)
         return self._saved(group, 200)
+
+
+def _copy_fields(body: Any, names: Iterable[str], source: Model, target: Model) -> None:
+    for name in names:
+        if not body.fields[name].read_only:
+            setattr(target, name, getattr(source, name))

@@ -6,7 +6,7 @@ import django.utils.timezone
 from django.db import migrations, models
 
 import core.ids
-import switchboard.models
+import switchboard.models.notification_groups
 
 
 class Migration(migrations.Migration):
@@ -109,7 +109,11 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "realm",
-                    models.CharField(default=switchboard.models.default_realm, max_length=64, verbose_name="realm"),
+                    models.CharField(
+                        default=switchboard.models.notification_groups.default_realm,
+                        max_length=64,
+                        verbose_name="realm",
+                    ),
                 ),
                 (
                     "address",

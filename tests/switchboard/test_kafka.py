@@ -7,7 +7,7 @@ from core.kafka.consuming import Received, received
 from notifications.dead_letters.models import DeadLetter
 from notifications.dead_letters.replay import replay
 from notifications.models import Notification
-from switchboard import contact_email, subscriptions
+from switchboard import activities, contact_email, subscriptions
 from switchboard.models import Match
 from tests.support.waiting import until
 from tests.switchboard.conftest import on, where
@@ -99,7 +99,7 @@ def test_new_notification_carries_other_receivers_digests_and_other_producers_ma
 def test_redelivered_email_record_is_one_notification_and_a_refused_code_is_not_kept(kafka, board):
     board.api.template("code", body="{{ code }} {{ name }}", type="otp")
     bodies = [
-        {"userId": "ana", "template": "code", "data": {"code": "314159", "name": "Ana"}},
+        {"userId": "ana", "realm": None, "template": "code", "data": {"code": "314159", "name": "Ana"}},
         {"userId": "ana", "template": "code", "data": {"code": "271828"}},
         {"template": "code", "data": {"code": "161803"}},
     ]
@@ -116,7 +116,7 @@ def test_redelivered_email_record_is_one_notification_and_a_refused_code_is_not_
 
 def test_a_letter_is_replayed_by_the_consumer_that_refused_it(board, arrive, monkeypatch):
     board.follow("orders")
-    monkeypatch.setattr(subscriptions, "MAX_BYTES", 5)
+    monkeypatch.setattr(activities, "MAX_BYTES", 5)
     [record] = arrive({"n": 1})
     subscriptions.store(subscriptions.Source(record.topic, "", 0), [record])
     subscriptions.store(subscriptions.Source("orders", "", 0), [record._replace(topic="orders")])
@@ -125,7 +125,7 @@ def test_a_letter_is_replayed_by_the_consumer_that_refused_it(board, arrive, mon
     assert replay(DeadLetter.objects.all()) == {"still_refused": 3}
     assert sorted(DeadLetter.objects.values_list("reason", flat=True)) == reasons
 
-    monkeypatch.setattr(subscriptions, "MAX_BYTES", 500)
+    monkeypatch.setattr(activities, "MAX_BYTES", 500)
     assert replay(DeadLetter.objects.filter(topic="orders")) == {"replayed": 1}
     assert waiting_numbers() == [1]
 
