@@ -87,7 +87,7 @@ def _on_write(**_: Any) -> None:
 
 
 def _checked_values() -> dict[Hashable, Any]:
-    rows = database.query("SELECT token FROM core_revision WHERE id = 1")
+    rows = database.prepared("SELECT token FROM core_revision WHERE id = 1")
     token = rows[0][0] if rows else None
     if token is None or token != _cache.token or len(_cache.values) > MAX_ENTRIES:
         _cache.token, _cache.values = token, {}

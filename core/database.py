@@ -1,17 +1,19 @@
 """The few things that the hot paths need from the database and that the ORM does too slowly or not at all."""
 
+import functools
 import zlib
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 import msgspec
+import psycopg
 from django.db import DEFAULT_DB_ALIAS, InterfaceError, OperationalError, connections, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import Model
 
 UNREACHABLE = (OperationalError, InterfaceError)
-FEW_ROWS = 6
+FEW_ROWS = 40
 
 _EPOCH = datetime(1970, 1, 1)  # noqa: DTZ001 (both connections are in UTC)
 
@@ -28,6 +30,16 @@ def query(sql: str, params: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
         while is_postgres() and cursor.nextset():
             pass
         return cursor.fetchall() if cursor.description else []
+
+
+def prepared(sql: str, params: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
+    """`query` for one statement that runs with every request. It is planned once, so its plan must suit any table."""
+    connection = connections[DEFAULT_DB_ALIAS]
+    if not is_postgres() or connection.queries_logged:
+        return query(sql, params)
+    connection.ensure_connection()
+    with connection.wrap_database_errors:
+        return psycopg.Cursor(connection.connection).execute(sql, params, prepare=True).fetchall()
 
 
 def rows_among(sql: str, values: Collection[str]) -> list[tuple[Any, ...]]:
@@ -65,40 +77,34 @@ def as_uuid(text: str) -> str:
 
 
 class Rows(NamedTuple):
-    """Plain values: a UUID as its hex, JSON as text, a time as an aware datetime or a `stamp`."""
+    """Plain values: a UUID as its hex, JSON as text, a time as a `stamp`."""
 
     model: type[Model]
-    columns: Sequence[str]
+    columns: tuple[str, ...]
     values: Sequence[Sequence[Any]]
-
-    @property
-    def target(self) -> str:
-        return f"""{self.model._meta.db_table} ("{'", "'.join(self.columns)}")"""
-
-    @property
-    def insertion(self) -> str:
-        return f"INSERT INTO {self.target} VALUES ({', '.join(['%s'] * len(self.columns))})"
 
 
 def insert_rows(model: type[Model], columns: Sequence[str], values: Sequence[Sequence[Any]]) -> None:
-    rows, connection = Rows(model, columns, values), connections[DEFAULT_DB_ALIAS]
+    """Takes the values of `Rows`, and also bytes and aware datetimes."""
     if not values:
         return
+    target, connection = _target(model, columns), connections[DEFAULT_DB_ALIAS]
     with connection.cursor() as cursor:
         if is_postgres():
-            with connection.wrap_database_errors, cursor.copy(f"COPY {rows.target} FROM STDIN") as copy:
+            with connection.wrap_database_errors, cursor.copy(f"COPY {target} FROM STDIN") as copy:
                 for row in values:
                     copy.write_row(row)
         else:
-            cursor.executemany(rows.insertion, [_for_sqlite(connection, row) for row in values])
+            sql = f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})"
+            cursor.executemany(sql, [_for_sqlite(connection, row) for row in values])
 
 
 def insert_together(tables: Sequence[Rows]) -> None:
     """All or none."""
     if is_postgres() and 0 < sum(len(rows.values) for rows in tables) <= FEW_ROWS:
-        # Statements that are sent together are one transaction, and take one round trip in place of eight.
-        statements = [(rows.insertion, row) for rows in tables for row in rows.values]
-        query("; ".join(sql for sql, _ in statements), [value for _, row in statements for value in row])
+        # One statement is its own transaction, and takes one round trip in place of eight.
+        sql = _insertion(*((rows.model, rows.columns) for rows in tables))
+        prepared(sql, [msgspec.json.encode(rows.values).decode() for rows in tables])
     else:
         with transaction.atomic(savepoint=False):
             for rows in tables:
@@ -110,6 +116,22 @@ def lock(name: str) -> None:
     # SQLite transactions begin IMMEDIATE, so they already exclude each other.
     if is_postgres():
         query("SELECT pg_advisory_xact_lock(%s)", [zlib.crc32(name.encode())])
+
+
+def _target(model: type[Model], columns: Sequence[str]) -> str:
+    return f"""{model._meta.db_table} ("{'", "'.join(columns)}")"""
+
+
+@functools.cache
+def _insertion(*tables: tuple[type[Model], Sequence[str]]) -> str:
+    """One statement, with a JSON array of rows as the parameter for each table."""
+    parts = []
+    for number, (model, columns) in enumerate(tables):
+        kinds = {field.column: field.db_type(connections[DEFAULT_DB_ALIAS]) for field in model._meta.fields}
+        values = ", ".join(f"(value ->> {place})::{kinds[column]}" for place, column in enumerate(columns))
+        source = f"SELECT {values} FROM jsonb_array_elements(%s::jsonb)"
+        parts.append(f"part_{number} AS (INSERT INTO {_target(model, columns)} {source})")
+    return f"WITH {', '.join(parts)} SELECT"
 
 
 def _for_sqlite(connection: BaseDatabaseWrapper, values: Sequence[Any]) -> list[Any]:
