@@ -114,6 +114,7 @@ class Pool:
 
     def grow(self, wanted: int, urgent: bool) -> None:
         """Take free slots, up to this process's share of them."""
+        self._update_share()
         taken = set(leases.held(self._prefix).values_list("name", flat=True)) | self._open.keys()
         free = [slot for slot in self._regular_slots if slot not in taken][: self._room(urgent=False)]
         if urgent and self._reserved_slot and self._reserved_slot not in taken:
@@ -142,7 +143,7 @@ class Pool:
     def tidy(self) -> None:
         """Renew the slots, and let go of those that are idle, lost, or more than a fair share."""
         if self._open:
-            self._share = math.ceil(len(self._regular_slots) / max(1, leases.held(WORKERS).count()))
+            self._update_share()
         lost: set[str] = set()
         if time.monotonic() - self._renewed_at > leases.SECONDS / 5:
             lost = self._open.keys() - leases.acquire(self._open.keys(), self._holder)
@@ -162,6 +163,9 @@ class Pool:
         for connection in self._closing:
             connection.thread.join(max(0, deadline - time.monotonic()))
         self._free_closed_slots()
+
+    def _update_share(self) -> None:
+        self._share = math.ceil(len(self._regular_slots) / max(1, leases.held(WORKERS).count()))
 
     def _regular_count(self) -> int:
         return len(self._open) - (self._reserved_slot in self._open)
