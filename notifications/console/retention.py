@@ -23,6 +23,7 @@ from notifications.console import finding
 from notifications.console.models import Tally
 from notifications.console.tallies import HOUR, MINUTE
 from notifications.dead_letters.models import DeadLetter
+from notifications.dead_letters.recording import ERASED
 from notifications.models import Delivery, Notification
 
 Row = TypeVar("Row", bound=Model)
@@ -65,6 +66,11 @@ def _terms() -> tuple[int, int | None]:
     return values.get(DAYS, default=DEFAULT_DAYS), values.get(INBOX_DAYS)
 
 
+def _in_kafka_since() -> datetime:
+    # Kafka drops whole segments, so a record can outlast its topic's retention by as much again.
+    return timezone.now() - timedelta(days=2 * settings.KAFKA_TOPIC_RETENTION_DAYS + 1)
+
+
 def _deliveries(cutoff: datetime) -> Iterator[None]:
     for batch in _batches(Delivery.objects.filter(id__lt=first_id_at(cutoff.timestamp()))):
         # The statement that deletes also checks, so a row that an operator has just retried or cancelled stays.
@@ -74,11 +80,9 @@ def _deliveries(cutoff: datetime) -> Iterator[None]:
 
 
 def _notifications(cutoff: datetime) -> Iterator[None]:
-    # Kafka drops whole segments, so a record can outlast its topic's retention by as much again.
-    replayable_since = timezone.now() - timedelta(days=2 * settings.KAFKA_TOPIC_RETENTION_DAYS + 1)
     for batch in _batches(Notification.objects.filter(id__lt=first_id_at(cutoff.timestamp()))):
         empty = without_deliveries(batch)
-        _remove(empty.exclude(identity__isnull=False, created_at__gte=replayable_since))
+        _remove(empty.exclude(identity__isnull=False, created_at__gte=_in_kafka_since()))
         with finding.by_index():
             keep_only_identity(empty)
         yield
@@ -100,7 +104,9 @@ def _inbox(_: datetime) -> Iterator[None]:
 
 def _the_rest(cutoff: datetime) -> Iterator[None]:
     old: list[QuerySet[Any]] = [
-        DeadLetter.objects.filter(created_at__lt=cutoff),
+        DeadLetter.objects.filter(created_at__lt=cutoff).exclude(
+            reason=ERASED, value=None, created_at__gte=_in_kafka_since()
+        ),
         CapturedMessage.objects.filter(created_at__lt=cutoff),
         Session.objects.filter(expire_date__lt=timezone.now()),
         *(Tally.objects.filter(span=span, start__lt=time.time() - kept) for span, kept in TALLIES_KEPT.items()),

@@ -9,6 +9,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 from django.dispatch import receiver
+from django.utils import timezone
 
 from core.errors import Refused
 from core.ids import new_id
@@ -20,6 +21,7 @@ from notifications.dead_letters.record_consumers import NOTIFICATIONS, RecordCon
 from notifications.intake import sensitivity, topics
 
 TOO_LARGE = "The broker refuses it as too large. Raise the topic's max.message.bytes, then replay it."
+ERASED = "A person that it named has been erased."
 
 
 def add_records(consumer: RecordConsumer, records: Sequence[Received], refusals: Mapping[str, Refused]) -> None:
@@ -57,6 +59,11 @@ def adopt(records: Sequence[Received], *, corrected: bool = False) -> QuerySet[D
             if letter.value:
                 adopted.filter(identity=identity, sensitive=False).update(value=letter.value)
     return adopted
+
+
+def erase(letters: QuerySet[DeadLetter]) -> None:
+    """An empty letter stays in each one's place, or `adopt` would take it from the dead-letter topic again."""
+    letters.update(value=None, key=None, headers=None, reason=ERASED, sensitive=True, replayed_at=timezone.now())
 
 
 def record_at(identity: str) -> Received:

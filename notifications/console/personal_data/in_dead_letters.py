@@ -12,6 +12,7 @@ from core import json_input
 from core.errors import Refused
 from core.personal_data import Identity
 from core.vocabulary import Channel
+from notifications.dead_letters import recording
 from notifications.dead_letters.models import DeadLetter
 from recipients.addresses import normalise
 
@@ -36,16 +37,22 @@ def erase(who: Identity) -> None:
         left = [None if each in theirs else each for each in listed] if isinstance(listed, list) else []
         if any(left):
             letter.value, letter.key = msgspec.json.encode({**record, "recipients": left}), None
+            # A reason that another service gave may quote them.
+            if re.search(_any_name(who), letter.reason, re.IGNORECASE):
+                letter.reason = recording.ERASED
             letter.save()
         else:
-            letter.delete()
+            recording.erase(DeadLetter.objects.filter(pk=letter.pk))
+
+
+def _any_name(who: Identity) -> str:
+    return "|".join(map(re.escape, who.ids | who.addresses))
 
 
 def _mentions(who: Identity) -> Iterator[tuple[DeadLetter, dict[str, Any], list[Any]]]:
-    names = "|".join(map(re.escape, who.ids | who.addresses))
     # Only as a recipient's id or address: a short id may equal any other value. An audit event escapes its quotes.
     keys = "|".join(["id", "userId", "uniqueId", "recipientName", *_ADDRESS_FIELDS])
-    named = re.compile(rf'"(?:{keys})\\?"\s*:\s*\\?"(?:{names})\\?"', re.IGNORECASE)
+    named = re.compile(rf'"(?:{keys})\\?"\s*:\s*\\?"(?:{_any_name(who)})\\?"', re.IGNORECASE)
     for letter in DeadLetter.objects.exclude(value=None).iterator(100):
         try:
             record = json_input.parse(bytes(letter.value or b""))

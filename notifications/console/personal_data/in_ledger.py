@@ -10,6 +10,7 @@ from core.ids import first_id_at
 from core.personal_data import Identity
 from notifications import explanations, ledger, operations
 from notifications.console import finding, retention
+from notifications.dead_letters import recording
 from notifications.dead_letters.models import DeadLetter
 from notifications.followups import callbacks
 from notifications.models import HAS_SHORT_ADDRESS, Charge, Delivery, Notification, Poll
@@ -63,7 +64,7 @@ def erase(ids: Sequence[UUID]) -> None:
         retention.keep_only_identity(retention.without_deliveries(notifications))
         Poll.objects.filter(delivery_id__in=batch).delete()
         Charge.objects.filter(delivery_id__in=batch).delete()
-        DeadLetter.objects.filter(identity__in=[id_.hex for id_ in batch]).delete()
+        recording.erase(DeadLetter.objects.filter(identity__in=[id_.hex for id_ in batch]))
 
 
 def _remove_callbacks_about(delivery: Delivery) -> None:

@@ -42,6 +42,7 @@ def olena(api, news):
     Suppression.objects.create(channel="sms", address="+380501234567", reason="Dead.")
     store.add([store.NewMessage("1" * 32, Person("citizen", "olena"), "Hello", "her-secret")])
     letter("both", {"recipients": [{"id": "olena", "parameters": {"word": "her-secret"}}, {"id": "ivan"}]})
+    DeadLetter.objects.update(reason="The Java service found no user Olena.")
     letter("by address", {"recipient": {"email": "Olena@example.test"}})
     letter("broken", b'{"recipients": [{"id": "olena"}, {"id": "ivan"')
 
@@ -72,7 +73,7 @@ def test_erasure_leaves_no_trace_in_any_table_and_spares_other_people(api, olena
     assert [word for word in OLENAS_WORDS if word in stored] == []
     assert erased["deliveries"] == 4
     assert api.counts(shared) == {"queued": 1}
-    assert json.loads(bytes(DeadLetter.objects.get().value)) == {"recipients": [None, {"id": "ivan"}]}
+    assert json.loads(bytes(DeadLetter.objects.get(replayed_at=None).value)) == {"recipients": [None, {"id": "ivan"}]}
 
 
 def test_someone_else_at_the_same_address_or_with_the_same_id_in_another_realm_is_spared(api, olena):

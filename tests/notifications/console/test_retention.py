@@ -10,6 +10,7 @@ from channels.contract import Sent
 from core.ids import first_id_at, new_id
 from inbox.models import InboxMessage
 from notifications.console import jobs, retention
+from notifications.dead_letters import recording
 from notifications.dead_letters.models import DeadLetter
 from notifications.models import Delivery, Notification
 
@@ -92,6 +93,17 @@ def test_the_scheduler_removes_old_dead_letters_and_expired_sessions():
         pass
 
     assert (DeadLetter.objects.get().identity, Session.objects.get().pk) == ("89", "open")
+
+
+def test_an_erased_dead_letter_holds_its_place_for_longer_than_kafka_keeps_records(api):
+    api.setting("retention.days", 1)
+    for days in (16, 8):
+        DeadLetter.objects.create(identity=days, created_at=ago(days))
+    recording.erase(DeadLetter.objects.all())
+
+    sweep()
+
+    assert DeadLetter.objects.get().identity == "8"
 
 
 def test_correcting_the_setting_stops_a_pass_that_is_under_way(api, answer, monkeypatch):

@@ -12,6 +12,7 @@ from django.core.management import CommandError, call_command
 from core.kafka.consuming import Received
 from notifications import consumers
 from notifications.dead_letters.models import DeadLetter
+from notifications.dead_letters.recording import ERASED
 from notifications.models import Delivery
 from tests.support.records import CONTEXT, USER, by_email, mail_record, user, user_record
 from tests.support.waiting import until
@@ -126,7 +127,7 @@ def test_erasing_a_person_removes_the_records_that_name_them(api, arrive):
 
     api.ok("POST", "personal-data/erase", {"id": "ana"})
 
-    assert [each["template"] for each in letters(api)] == ["other", "officers"]
+    assert [each["template"] for each in letters(api, "?replayed=false")] == ["other", "officers"]
 
 
 @pytest.mark.slow
@@ -266,6 +267,23 @@ class TestWithKafka:
             command("--from-topic", f"{USER}.DLT")
 
         assert addresses() == ["bo"]
+
+    def test_neither_the_topic_nor_a_copy_from_it_restores_a_letter_that_was_erased_whole(
+        self, api, arrive, kafka, workers, mailbox
+    ):
+        api.template("permit")
+        mailbox.final_replies["ana@example.test"] = REFUSAL
+        arrive(mail_record("permit"), mail_record("later"))
+        [copy], _ = kafka.read(f"{USER}.DLT", 1), kafka.read("email-notifications.DLT", 1)
+        api.ok("POST", "personal-data/erase", {"addresses": ["ana@example.test"]})
+        api.template("later")
+
+        for topic in (USER, "email-notifications"):
+            assert "1 sensitive" in command("--from-topic", f"{topic}.DLT")
+        consumers.store([Received(kafka.prefix + USER, 0, 9, 0, None, copy.value(), copy.headers())])
+
+        assert addresses() == []
+        assert list(DeadLetter.objects.values_list("value", "reason")) == [(None, ERASED)] * 2
 
     def test_a_dead_letter_copied_back_to_its_topic_sends_only_what_was_missed(self, api, kafka, workers, mailbox):
         api.template("permit", subject="{{ no }}")
