@@ -10,7 +10,7 @@ from templates_app.drafts import LAYOUT, Draft, fallbacks, is_storable, language
 from templates_app.models import Template, TemplateVersion
 from templates_app.rendering import LiteralVersion, Version, compile_version
 
-__all__ = ["Family", "Version", "family", "from_url", "literal", "pinned", "version"]
+__all__ = ["Family", "Version", "family", "from_url", "literal", "pinned", "unlisted", "version"]
 
 _LITERAL = "literal"
 
@@ -69,15 +69,16 @@ def version(version_id: int) -> Version:
 
 def literal(channel: Channel) -> Version:
     """Sends the data's `subject` and `message` exactly as given. An email's message is HTML."""
-    return _unlisted(Draft(_LITERAL, channel.value, ""), _literal_digest(channel))
+    return unlisted(Draft(_LITERAL, channel.value, ""), _literal_digest(channel))
 
 
 def from_url(url: str, channel: Channel) -> Version:
     """Sunbird's `templateUrl`. Raises Refused when it is not allowed or invalid, and TryLater when the fetch fails."""
-    return _unlisted(*remote.fetch(url, channel))
+    return unlisted(*remote.fetch(url, channel))
 
 
-def _unlisted(draft: Draft, digest: str) -> Version:
+def unlisted(draft: Draft, digest: str) -> Version:
+    """The version with this digest that no template points to. The draft is stored the first time."""
     if _unlisted_id(digest) is None:
         store.add_unlisted(draft, digest)
     return version(_unlisted_id(digest))

@@ -1,14 +1,13 @@
 """A template that only Diia has, known here by its id."""
 
-import hashlib
 from collections.abc import Mapping
 from typing import Any
 
 from core import configuration
 from core.vocabulary import Channel
-from templates_app import catalog, parameters, store
+from templates_app import catalog, parameters
 from templates_app.drafts import Draft
-from templates_app.models import TemplateVersion
+from templates_app.planning import digest_of
 
 
 def family(diia_id: str, data: Mapping[str, Any]) -> catalog.Family:
@@ -19,10 +18,6 @@ def family(diia_id: str, data: Mapping[str, Any]) -> catalog.Family:
 
 @configuration.cached
 def _family(diia_id: str, body: str) -> catalog.Family:
-    digest = hashlib.sha256(repr((diia_id, body)).encode()).hexdigest()
-    versions = TemplateVersion.objects.filter(digest=digest, number=None).values_list("id", flat=True)
-    if not versions.exists():
-        attributes = {parameters.DIIA_ID: diia_id}
-        draft = Draft("kept at Diia", Channel.DIIA.value, body, attributes=attributes, literal_subject=True)
-        store.add_unlisted(draft, digest)
-    return catalog.pinned((versions.get(),))
+    attributes = {parameters.DIIA_ID: diia_id}
+    draft = Draft("kept at Diia", Channel.DIIA.value, body, attributes=attributes, literal_subject=True)
+    return catalog.pinned((catalog.unlisted(draft, digest_of(draft, {})).id,))

@@ -11,7 +11,6 @@ from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
-from unfold.admin import ModelAdmin
 
 from core.access import change_log
 from core.errors import Refused
@@ -29,7 +28,7 @@ def versions_url(key: Key) -> str:
 
 
 @admin.register(TemplateVersion)
-class VersionAdmin(ModelAdmin):  # type: ignore[misc]
+class VersionAdmin(change_log.ReadOnlyAdmin):
     list_display = ["name", "channel", "language", "number", "is_current", "author", "note", "created_at"]
     list_filter = ["channel"]
     search_fields = ["name", "author"]
@@ -44,15 +43,6 @@ class VersionAdmin(ModelAdmin):  # type: ignore[misc]
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return any(request.user.has_perm(f"templates_app.{action}_template") for action in ("view", "change"))
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
 
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
         may_roll_back = request.user.has_perm("templates_app.change_template")

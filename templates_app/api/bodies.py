@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from rest_framework import serializers
 
-from core.api.serializers import RefusesUnknownFields
+from core.api.strict import StrictSerializer
 from core.vocabulary import choices
 from templates_app.drafts import CHANNELS, language_tag
 from templates_app.languages import Engine
@@ -39,7 +39,7 @@ class _File(serializers.CharField):
         return str(msgspec.to_builtins(value))
 
 
-class _Request(RefusesUnknownFields, serializers.Serializer[Any]):
+class _Request(StrictSerializer):
     def to_internal_value(self, data: Any) -> Any:
         # A field that is null counts as left out.
         if isinstance(data, dict):

@@ -23,18 +23,18 @@ _VARIANT: list[Any] = [_CHANNEL, bodies.VariantSerializer]
 _CONTENT_COLUMNS = ["content", "pinned"]
 
 
-def _valid(serializer: type[Serializer[Any]], data: Any) -> dict[str, Any]:
-    checked = serializer(data=data)
-    checked.is_valid(raise_exception=True)
-    return dict(checked.validated_data)
-
-
 class _TemplateApi(APIView):
     scopes = [Scope.TEMPLATES]
 
-    def key(self, language: str | None = None) -> Key:
-        if language is None:
-            language = _valid(bodies.VariantSerializer, self.request.query_params).get("language", "")
+    def query(self, serializer: type[Serializer[Any]]) -> dict[str, Any]:
+        given = serializer(data=self.request.query_params.dict())
+        given.is_valid(raise_exception=True)
+        return dict(given.validated_data)
+
+    def key(self, language_in_body: str | None = None) -> Key:
+        language = self.query(bodies.VariantSerializer).get("language", language_in_body or "")
+        if language_in_body not in (None, language):
+            raise Refused.because("language", "The body and the query name different languages.")
         key = Key(self.kwargs["name"], self.kwargs["channel"], language)
         if faults := list(key_faults(key)):
             raise Refused(faults)
@@ -59,7 +59,7 @@ class TemplateList(_TemplateApi, ListAPIView[Template]):
     ordering = ["name", "channel", "language"]
 
     def get_queryset(self) -> QuerySet[Template]:
-        rows = Template.objects.filter(**_valid(bodies.FilterSerializer, self.request.query_params.dict()))
+        rows = Template.objects.filter(**self.query(bodies.FilterSerializer))
         return rows.select_related("version").defer(*(f"version__{column}" for column in _CONTENT_COLUMNS))
 
 
@@ -72,7 +72,7 @@ class TemplateDetail(_TemplateApi):
     @extend_schema(request=bodies.ContentSerializer, responses=bodies.TemplateSerializer)
     def put(self, request: Request, **path: str) -> Response:
         """Save a new version. Content that is already current makes none."""
-        content = _valid(bodies.ContentSerializer, request.data)
+        content = bodies.ContentSerializer.checked(request.data)
         key = self.key(content.pop("language", None))
         template = store.save(Draft(**key._asdict(), **content), caller_of(request).name)
         return Response(bodies.TemplateSerializer(template).data)
@@ -88,7 +88,7 @@ class TemplatePreview(_TemplateApi):
     @extend_schema(parameters=_VARIANT, request=bodies.PreviewSerializer, responses=preview.Preview)
     def post(self, request: Request, **path: str) -> Response:
         """Render with sample data, and send nothing."""
-        asked = _valid(bodies.PreviewSerializer, request.data)
+        asked = bodies.PreviewSerializer.checked(request.data)
         key = self.key(asked.get("language"))
         version = catalog.version(self.numbered(key, asked["version"]).id) if "version" in asked else self._pick(key)
         content = preview.render(version, asked.get("data", {}), key.language, asked.get("time_zone", ""))

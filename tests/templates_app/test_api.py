@@ -59,6 +59,7 @@ def test_templates_need_their_scope(client_with):
         ("a/email", {"body": '{% extends "nowhere" %}'}, "no layout or partial named 'nowhere'"),
         ("a/email", {"engine": "php"}, "engine:"),
         ("a/email", {"language": "not a language"}, "language:"),
+        ("a/email?language=uk", {"language": ""}, "different languages"),
         ("a/email", {"subjet": "x"}, "subjet: There is no such field"),
         ("a/email", {"lifetime": 0}, "lifetime:"),
         ("a/email", {"files": {"../x.png": "AAAA"}}, "not a path inside"),

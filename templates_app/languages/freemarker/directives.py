@@ -1,21 +1,14 @@
 """Translates FreeMarker's directives."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
 from typing import Any
 
 from jinja2 import nodes
 
 from templates_app.languages import tree
 from templates_app.languages.freemarker import formats, operators, runtime
-from templates_app.languages.freemarker.expressions import (
-    ARITHMETIC,
-    GRAMMAR,
-    Expressions,
-    Local,
-    plain_name,
-    snake_case,
-)
+from templates_app.languages.freemarker.expressions import ARITHMETIC, GRAMMAR, Local, plain_name, snake_case
+from templates_app.languages.freemarker.loops import Loops
 from templates_app.languages.freemarker.scanner import Scanner
 from templates_app.languages.freemarker.whitespace import strip_whitespace
 from templates_app.languages.java import markup
@@ -31,7 +24,7 @@ def parse(text: str, *, html: bool, is_partial: bool) -> nodes.Template:
     return Directives(text, html=html).template(is_partial=is_partial)
 
 
-class Directives(Expressions):
+class Directives(Loops):
     def __init__(self, text: str, *, html: bool) -> None:
         super().__init__(text, html=html)
         self.definitions: Body = []
@@ -40,9 +33,6 @@ class Directives(Expressions):
         self.definer = ""
         self.escapes: list[tuple[str, Any]] = []
         self.unescaped = False
-        # The enclosing #list tags, and the tags that #break may leave. Neither reaches into a Python function.
-        self.lists: list[Local] = []
-        self.breakable: list[str] = []
 
     def template(self, *, is_partial: bool) -> nodes.Template:
         *header, content = GRAMMAR.parse(self.document, Scanner(self.document)).children
@@ -68,13 +58,6 @@ class Directives(Expressions):
         for position, (parameter, *default) in enumerate(each.children for each in parameters.children):
             if default:
                 defaulted |= {position, plain_name(parameter)}
-
-    @contextmanager
-    def _with(self, **state: Any) -> Iterator[None]:
-        before = {name: getattr(self, name) for name in state}
-        vars(self).update(state)
-        yield
-        vars(self).update(before)
 
     def _function(self, content: Any, *parameters: str) -> tuple[nodes.CallBlock, str]:
         name = self.unique("body")
@@ -109,71 +92,6 @@ class Directives(Expressions):
 
     def _do_numeric_interpolation(self, node: Any, operand: Any, digits: str | None) -> Body:
         return [tree.write(self.numeric(node, operand, digits))]
-
-    def _do_list(self, node: Any, source: Any, names: Any, content: Any, otherwise: Any) -> Body:
-        listing = Local("", internal(""), self.unique("index"), self.unique("items"))
-        loops = [names] if names else [items.children[0] for items in _own_items(content)]
-        if not loops:
-            raise self.refusal("#list needs `as` or an #items inside it", node)
-        convert = runtime.entries if len(loops[0].children) > 1 else runtime.listed
-        items = call(convert, self.required(source))
-        with self._with(lists=[*self.lists, listing]):
-            body = self._do_items(node, names, content) if names else self.body(content)
-        if otherwise or not names:
-            empty = self.body(otherwise.children[0]) if otherwise else []
-            body = [tree.when(internal(listing.items), tree.placed(body, self.place(node)), empty)]
-        return [nodes.Assign(internal(listing.items), items), *body]
-
-    def _do_foreach(self, node: Any, name: Any, source: Any, content: Any) -> Body:
-        return self._do_list(node, source, type(node)("names", [name]), content, None)
-
-    def _do_items(self, node: Any, names: Any, content: Any) -> Body:
-        if not self.lists or self.lists[-1].name or len(names.children) > 2:
-            raise self.refusal("#items belongs in a #list without `as`, and a loop has one or two variables", node)
-        own = [self.lists[-1]._replace(name=plain_name(n), value=internal(self.unique("item"))) for n in names.children]
-        with self._with(
-            locals=self.locals + own, lists=[*self.lists[:-1], own[0]], breakable=[*self.breakable, "list"]
-        ):
-            body = self.body(content)
-        item = own[0].value if len(own) == 1 else nodes.Tuple([local.value for local in own], "store")
-        target = nodes.Tuple([internal(own[0].position), item], "store")
-        return [tree.loop(target, call("enumerate", internal(own[0].items)), body)]
-
-    def _do_sep(self, node: Any, content: Any) -> Body:
-        if not self.lists or not self.lists[-1].name:
-            raise self.refusal("#sep belongs inside the loop of a #list", node)
-        listing = self.lists[-1]
-        return [
-            tree.when(call(runtime.has_next, internal(listing.position), internal(listing.items)), self.body(content))
-        ]
-
-    def _do_break(self, node: Any) -> Body:
-        if not (self.breakable if node.data == "break" else "list" in self.breakable):
-            raise self.refusal(f"#{node.data} belongs directly inside a #list or #switch, not in a nested body", node)
-        return [nodes.Break() if node.data == "break" else nodes.Continue()]
-
-    _do_continue = _do_break
-
-    def _do_switch(self, node: Any, subject: Any, before: Any, *cases: Any) -> Body:
-        """A loop of one turn, for #break to leave. Once a case matches, the rest follow until then."""
-        defaults = [case for case in cases if len(case.children) == 1]
-        is_blank = all(part.data == "comment" or not self.document.source(part).strip() for part in before.children)
-        if len(defaults) > 1 or not is_blank:
-            raise self.refusal("#switch holds only #case tags and one #default", node)
-        value, chosen = internal(self.unique("value")), internal(self.unique("chosen"))
-        tests = [self._case_test(*case.children[:-1]) for case in cases]
-        first = call(operators.first_case, value, *tests)
-        body: Body = []
-        with self._with(breakable=[*self.breakable, "switch"]):
-            for position, (case, test) in enumerate(zip(cases, tests, strict=True)):
-                body.append(
-                    tree.when(call(operators.reaches, chosen, position, not test), self.body(case.children[-1]))
-                )
-        once = tree.loop(internal("_"), nodes.Const((0,)), tree.placed(body, self.place(node)))
-        return [nodes.Assign(value, self.required(subject)), nodes.Assign(chosen, first), once]
-
-    def _case_test(self, expression: Any = None) -> nodes.Expr | None:
-        return tree.optional(call(tree.LAMBDA, self.required(expression))) if expression else None
 
     def _store(self, node: Any, kind: str, name: str, value: nodes.Expr) -> Body:
         self.defined.add(name)
@@ -230,7 +148,7 @@ class Directives(Expressions):
     def _do_call(self, node: Any, token: str, arguments: Any, names: Any, content: Any = None, end: str = "@") -> Body:
         if str(end) not in ("@", str(token)):
             raise self.refusal(f"{token} is closed by /{end}", node)
-        root, *path = map(plain_name, token[1:].replace("\\.", "\0").split("."))
+        root, *path = map(plain_name, re.split(r"(?<!\\)\.", token[1:]))
         keywords = [pair.children for pair in arguments.children] if arguments.data == "keywords" else []
         if token == "@compress" and content:
             return self._do_compress(node, content, self._options(arguments.children if keywords else [], token))
@@ -332,12 +250,3 @@ class Directives(Expressions):
     def _do_noautoesc(self, _: Any, content: Any) -> Body:
         with self._with(unescaped=True):
             return self.body(content)
-
-
-def _own_items(node: Any) -> Iterator[Any]:
-    for child in getattr(node, "children", ()):
-        kind = getattr(child, "data", None)
-        if kind == "items":
-            yield child
-        elif kind not in ("list", "foreach"):
-            yield from _own_items(child)

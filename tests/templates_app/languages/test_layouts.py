@@ -71,3 +71,7 @@ def test_references_are_the_templates_named_directly(engine, text):
 def test_a_layout_that_cannot_be_used_is_named(compiled, partials, message):
     with pytest.raises(InvalidTemplate, match=message):
         compiled("{% extends 'a' %}", partials=partials)
+
+
+def test_a_freemarker_macro_with_a_dot_in_its_name_is_not_taken_for_a_librarys(compiled):
+    assert compiled(r"[#macro a\.b]x[/#macro][@a\.b/]", "freemarker").render({}) == "x"
