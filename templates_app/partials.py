@@ -7,7 +7,7 @@ from typing import NamedTuple
 from core.errors import Refused
 from templates_app import block_form
 from templates_app.drafts import LAYOUT, Draft, Key, Partial, fallbacks, is_storable
-from templates_app.languages import InvalidTemplate, references
+from templates_app.languages import Engine, InvalidTemplate, references
 
 MAX_PARTIALS = 100
 
@@ -20,24 +20,25 @@ class Pins(NamedTuple):
     """Every name that was looked for, found or not."""
 
 
-def pin(draft: Draft, variants_of: Variants) -> Pins:
+def pin(draft: Draft, variants_of: Variants, names_in: Callable[[Engine, str], frozenset[str]]) -> Pins:
+    """`names_in` is `named_in`, with the caller's cache around it."""
     partials: dict[str, Partial] = {}
     seen: set[str] = set()
     subject = "" if draft.literal_subject else draft.subject
-    wanted = {name for text in (draft.body, draft.text, subject) for name in named_in(Partial(draft.engine, text))}
+    wanted = {name for text in (draft.body, draft.text, subject) for name in names_in(draft.engine, text)}
     while wanted:
         seen.add(reference := wanted.pop())
         if len(seen) > MAX_PARTIALS:
             raise Refused.because("body", f"A template can use at most {MAX_PARTIALS} layouts and partials.")
         if found := _find(reference, draft.key, variants_of):
             partials[reference] = Partial(found.engine, found.body, found.files, found.inline_css)
-            wanted |= named_in(partials[reference]) - seen
+            wanted |= names_in(found.engine, found.body) - seen
     return Pins(partials, sorted({name for reference in seen for name in names_for(reference)}))
 
 
-def named_in(partial: Partial) -> frozenset[str]:
+def named_in(engine: Engine, text: str) -> frozenset[str]:
     try:
-        return frozenset(filter(is_storable, references(block_form.source(partial))) if partial.body else ())
+        return frozenset(filter(is_storable, references(block_form.source(Partial(engine, text)))) if text else ())
     except InvalidTemplate:
         # Compiling reports it, with its field.
         return frozenset()

@@ -1,7 +1,9 @@
 """Works out what a set of saves and deletions would change, and whether every template would still compile."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
+from functools import cache
 from typing import NamedTuple
 
 import msgspec
@@ -11,7 +13,7 @@ from core.errors import Fault, Refused
 from templates_app import drafts, registry
 from templates_app.drafts import Draft, Key, Partial
 from templates_app.models import Template
-from templates_app.partials import Pins, pin
+from templates_app.partials import Pins, named_in, pin
 from templates_app.rendering import Version, compile_version
 from templates_app.signals import type_named
 
@@ -42,12 +44,18 @@ def digest_of(draft: Draft, partials: Mapping[str, Partial]) -> str:
 
 
 class Planner:
-    """Plans may be made again, against newer rows: what has compiled once is not compiled twice."""
+    """Plans may be made again, against newer rows: no text is parsed twice, and nothing is compiled twice."""
 
-    def __init__(self, saves: Iterable[Draft], removals: Collection[Key] = (), *, keep_policy: bool = False) -> None:
+    def __init__(
+        self, saves: Iterable[Draft], removals: Collection[Key] = (), *, keep_policy_of: Collection[Key] = ()
+    ) -> None:
         self._saves = {draft.key: draft for draft in saves}
+        self._saves_by_name: dict[str, dict[Key, Draft]] = defaultdict(dict)
+        for key, draft in self._saves.items():
+            self._saves_by_name[key.name][key] = draft
         self._removals = set(removals)
-        self._keep_policy = keep_policy
+        self._keep_policy_of = set(keep_policy_of)
+        self._named_in = cache(named_in)
         self._sound: set[str] = set()
         self._stored: dict[str, dict[Key, Template]] = {}
 
@@ -69,17 +77,17 @@ class Planner:
         """The draft as it would render if it were saved now."""
         if faults := list(drafts.faults(draft)):
             raise Refused(faults)
-        return compile_version(0, draft, pin(draft, self._variants).partials)
+        return compile_version(0, draft, pin(draft, self._variants, self._named_in).partials)
 
     def _change(self, draft: Draft) -> Change | None:
         if faults := list(drafts.faults(draft)):
             raise Refused(faults)
         current = self._current(draft.name).get(draft.key)
-        if current and self._keep_policy:
+        if current and draft.key in self._keep_policy_of:
             was = current.draft
             draft = replace(draft, type=was.type, lifetime=was.lifetime, trusted_html=was.trusted_html)
         draft = registry.with_fixed_policy(draft)
-        pins = pin(draft, self._variants)
+        pins = pin(draft, self._variants, self._named_in)
         digest = digest_of(draft, pins.partials)
         if current and current.version.digest == digest:
             return None
@@ -105,4 +113,4 @@ class Planner:
     def _variants(self, name: str) -> dict[Key, Draft]:
         """The templates of one name as they will be."""
         kept = {key: row.draft for key, row in self._current(name).items() if key not in self._removals}
-        return kept | {key: draft for key, draft in self._saves.items() if key.name == name}
+        return kept | self._saves_by_name[name]

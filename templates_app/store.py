@@ -25,12 +25,9 @@ def versions(key: Key) -> QuerySet[TemplateVersion]:
     return TemplateVersion.objects.filter(**key._asdict(), number__isnull=False)
 
 
-def save(draft: Draft, author: str, *, keep_policy: bool = False, note: str = "") -> Template:
-    """Make the draft current, unless it already is, with new versions of whatever uses it. Raises Refused.
-
-    With `keep_policy`, a template that exists keeps its type, lifetime and trusted fields.
-    """
-    planner = _checked(Planner([draft], keep_policy=keep_policy))
+def save(draft: Draft, author: str, *, note: str = "") -> Template:
+    """Make the draft current, unless it already is, with new versions of whatever uses it. Raises Refused."""
+    planner = _checked(Planner([draft]))
     with transaction.atomic():
         _write(planner, (), author, note)
         return current(draft.key).get()
@@ -47,10 +44,18 @@ def roll_back(version: TemplateVersion, author: str) -> Template:
 
 
 def apply(
-    saves: Iterable[Draft], removals: Collection[Key], author: str, *, keep_policy: bool = False, note: str = ""
+    saves: Iterable[Draft],
+    removals: Collection[Key],
+    author: str,
+    *,
+    keep_policy_of: Collection[Key] = (),
+    note: str = "",
 ) -> list[Change]:
-    """All of it or none. Raises Unusable."""
-    planner = _checked(Planner(saves, removals, keep_policy=keep_policy))
+    """All of it or none. Raises Unusable.
+
+    The templates in `keep_policy_of` keep their stored type, lifetime and trusted fields.
+    """
+    planner = _checked(Planner(saves, removals, keep_policy_of=keep_policy_of))
     with transaction.atomic():
         return _write(planner, removals, author, note)
 

@@ -21,7 +21,8 @@ def save(draft: Draft, author: str) -> Template:
     """Keeps the type, lifetime and trusted fields that the template has here. Raises Refused."""
     if faults := list(key_faults(draft.key)):
         raise Refused(faults)
-    store.apply([draft, *_translations(draft)], [], author, keep_policy=True)
+    drafts = [draft, *_translations(draft)]
+    store.apply(drafts, [], author, keep_policy_of=[each.key for each in drafts])
     return store.current(draft.key).get()
 
 

@@ -37,13 +37,12 @@ def carry_out(found: Found, location: str, author: str, *, check: bool = False, 
     # What a bad file would have defined must not be reported as missed by the templates that use it.
     stored = map(Key._make, Template.objects.values_list(*Key._fields)) if prune and not faults else ()
     removals = sorted(key for key in stored if key not in found.drafts)
+    kept = found.drafts.keys() - found.with_policy
     try:
         if check or faults:
-            changes = Planner(found.drafts.values(), removals, keep_policy=found.keep_policy).plan()
+            changes = Planner(found.drafts.values(), removals, keep_policy_of=kept).plan()
         else:
-            changes = store.apply(
-                found.drafts.values(), removals, author, keep_policy=found.keep_policy, note="Imported."
-            )
+            changes = store.apply(found.drafts.values(), removals, author, keep_policy_of=kept, note="Imported.")
     except Unusable as error:
         faults += [found.located(key, fault) for key, inner in error.by_template.items() for fault in inner]
     if faults:

@@ -32,17 +32,17 @@ class _Settings(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
 
 
 def read(root: Path) -> Found:
-    found = Found(keep_policy=False)
+    found = Found()
     with found.noting_faults():
         for folder in filter(Path.is_dir, entries(root)):
             with found.noting_faults():
                 _read_folder(folder, root, found)
-        _read_block_forms([path for path in entries(root) if path.suffix == ".html"], root, found)
+        _read_block_forms([path for path in entries(root) if path.suffix == ".html" and not path.is_dir()], root, found)
     return found
 
 
 def read_block_form(path: Path) -> Found:
-    found = Found(keep_policy=True)
+    found = Found()
     _read_block_forms([path], path.parent, found)
     return found
 
@@ -74,8 +74,9 @@ def _read_folder(folder: Path, root: Path, found: Found) -> None:
     stems = set()
     for path in entries(folder):
         channel = path.name.partition(".")[0]
-        if channel in CHANNELS and path.suffix in (".yml", _body_suffix(channel), ".txt" if channel == "email" else ""):
-            stems |= {path.stem} if path.is_file() else set()
+        suffixes = _SUFFIXES if channel == Channel.EMAIL else (_body_suffix(channel), ".yml")
+        if channel in CHANNELS and path.suffix in suffixes:
+            stems.add(path.stem)
         elif path.suffix.lower() in (*_SUFFIXES, ".yaml", ".htm"):
             rule = f"email and layout have .html, the other channels .txt, settings .yml ({', '.join(CHANNELS)})"
             with found.noting_faults():
@@ -105,6 +106,7 @@ def _read_variant(folder: Path, stem: str, root: Path, found: Found) -> None:
         files |= files_named(draft, body, root, folder / stem, folder, missing=found.warnings.append)
     draft = replace(draft, files=files)
     found.add(draft, body=body, text=text, settings=settings_file if settings_file.exists() else body)
+    found.with_policy.add(draft.key)
 
 
 def _files_under(folder: Path, root: Path) -> dict[str, bytes]:
@@ -119,7 +121,7 @@ def _read_block_forms(paths: list[Path], root: Path, found: Found) -> None:
     for path in paths:
         with found.noting_faults():
             sources[path] = Partial(Engine.JINJA, read_text(path, root))
-    named = {path: named_in(source) for path, source in sources.items()}
+    named = {path: named_in(source.engine, source.body) for path, source in sources.items()}
     used = {name for references in named.values() for reference in references for name in names_for(reference)}
     for path, source in sources.items():
         with found.noting_faults():

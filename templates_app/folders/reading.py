@@ -28,9 +28,9 @@ class BadFile(Exception):
 class Found:
     """A fault's field is the file that it is in."""
 
-    keep_policy: bool
-    """The format has no place for a type, lifetime or trusted fields, so the stored ones stay."""
     drafts: dict[Key, Draft] = field(default_factory=dict)
+    with_policy: set[Key] = field(default_factory=set)
+    """Those whose files have a place for a type, lifetime and trusted fields. The rest keep the stored ones."""
     origins: dict[Key, dict[str, Path | str]] = field(default_factory=dict)
     faults: list[Fault] = field(default_factory=list)
     warnings: list[Fault] = field(default_factory=list)
@@ -91,10 +91,10 @@ class _TextLoader(yaml.BaseLoader):
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[object, object]:
         seen = set()
-        for key, _ in node.value:
-            if isinstance(key.value, str) and key.value in seen:
+        for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
+            if key.value in seen:
                 raise yaml.MarkedYAMLError(problem=f"{key.value} is given twice", problem_mark=key.start_mark)
-            seen.add(str(key.value))
+            seen.add(key.value)
         return dict(super().construct_mapping(node, deep).items())
 
 

@@ -30,7 +30,7 @@ def root_in(folder: Path) -> Path | None:
 
 
 def read(root: Path, within: Path) -> Found:
-    found = Found(keep_policy=True)
+    found = Found()
     for channel in filter(Path.is_dir, entries(root)):
         with found.noting_faults():
             for folder in filter(Path.is_dir, entries(channel)):

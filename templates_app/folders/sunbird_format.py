@@ -18,14 +18,14 @@ class _Entry(msgspec.Struct, rename="camel"):
 
 
 def read_file(path: Path) -> Found:
-    found = Found(keep_policy=True)
+    found = Found()
     with found.noting_faults():
         _read(read_bytes(path, path.resolve().parent, json_input.MAX_BYTES), str(path), found)
     return found
 
 
 def read_url(url: str) -> Found:
-    found = Found(keep_policy=True)
+    found = Found()
     # The query of a cloud-storage link is its secret.
     shown = url.partition("?")[0]
     client = http.Client(timeout=30, max_bytes=json_input.MAX_BYTES)

@@ -185,7 +185,8 @@ def test_the_confirmation_template_is_a_short_lived_code_whatever_is_asked(templ
 def test_a_registry_upload_keeps_the_policy_and_never_renders_its_title(templates):
     templates.put("note/email", "x", type="otp", lifetime=60, trusted_html=["a"])
 
-    store.save(registry.draft("note", "email", "${a} [#if]", "${a}", {}), "publisher", keep_policy=True)
+    draft = registry.draft("note", "email", "${a} [#if]", "${a}", {})
+    store.apply([draft], [], "publisher", keep_policy_of=[draft.key])
 
     assert templates.get("note/email")["type"] == "otp"
     assert (

@@ -144,6 +144,7 @@ def test_an_export_imports_back_to_the_same_templates(command, templates, tmp_pa
     logo = dict.fromkeys(["logo.png", "spare/seal.png"], base64.b64encode(PNG).decode())
     templates.put("odd/email", '\ufeff<img src="logo.png">\r\n', subject="no", text="T\n", files=logo, required=[])
     templates.put("odd/push", "x", subject=" 007 ", attributes={"a": "", "b": "null"}, lifetime=5, language="en-GB")
+    templates.put("frame.html/layout", "x")
     before = stored()
 
     command("export_templates", tmp_path / "out")
@@ -164,6 +165,26 @@ def test_a_folder_of_block_form_files_imports_as_it_is(command, tmp_path):
 
     mail = picked("activation", "email").render({"a": "Go"})
     assert (mail.subject, mail.body, stored().keys()) == ("Hi", "<main>Go</main>", {"base/layout", "activation/email"})
+
+
+def test_an_import_clears_a_type_only_where_the_files_could_have_given_one(command, templates, tmp_path):
+    for name in ("reset", "code"):
+        templates.put(f"{name}/email", "Old", type="otp")
+
+    command(
+        "import_templates",
+        write(tmp_path, {"reset.html": "{% block html_body %}New{% endblock %}", "code/email.html": "New"}),
+    )
+
+    assert (catalog.family("reset").types, catalog.family("code").types) == ({"otp"}, set())
+
+
+def test_yaml_whose_aliases_multiply_is_refused_without_being_written_out(command, tmp_path):
+    levels = "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60))
+
+    write(tmp_path, {"a/sms.txt": "x", "a/sms.yml": f"a0: &a0 x\n{levels}? *a60\n: x"})
+
+    assert "not valid YAML" in failure(command, tmp_path)
 
 
 def test_a_sunbird_template_serves_four_channels_and_puts_no_html_into_an_sms(command, tmp_path):

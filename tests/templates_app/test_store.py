@@ -1,10 +1,11 @@
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
+from unittest.mock import Mock
 
 import pytest
 from django.db import connection
 
-from templates_app import catalog, store
+from templates_app import catalog, partials, store
 from templates_app.drafts import LAYOUT, Draft
 from tests.templates_app.conftest import picked
 
@@ -58,3 +59,12 @@ def test_a_pinned_family_keeps_its_channels_and_languages_after_edits_and_delete
         "Вітаю",
         "Inbox",
     ]
+
+
+def test_a_save_searches_each_text_for_layouts_once(db, monkeypatch):
+    monkeypatch.setattr(partials, "references", searched := Mock(wraps=partials.references))
+    users = [Draft(f"user{index}", "sms", f"{index} {{% include 'footer' %}}") for index in range(5)]
+
+    store.apply([Draft("footer", LAYOUT, "Regards"), *users], [], "editor")
+
+    assert searched.call_count == 6
