@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 
 from templates_app.drafts import Partial
 from templates_app.languages import Engine, Source
+from templates_app.languages.limits import MAX_TOKENS
 
 SUBJECT, TEXT, HTML = "subject", "text_body", "html_body"
 
@@ -42,7 +43,8 @@ def source(partial: Partial) -> Source:
     """The text to compile, with every line where the author put it."""
     text = partial.body
     if partial.engine is Engine.JINJA and (_BLOCK.search(text) or _DJANGO_SIGN.search(text)):
-        text = _TAG.sub(_in_jinja, text)
+        # A text with more tags than this is refused anyway.
+        text = _TAG.sub(_in_jinja, text, MAX_TOKENS)
     return Source(text, partial.engine)
 
 

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from core import configuration
+from core.errors import Refused
 from core.vocabulary import Channel
 from templates_app import remote, store
 from templates_app.drafts import LAYOUT, Draft, fallbacks, is_storable, language_tag
 from templates_app.models import Template, TemplateVersion
-from templates_app.rendering import LiteralVersion, Version, compile_version
+from templates_app.rendering import BrokenVersion, LiteralVersion, Version, compile_version
 
 __all__ = ["Family", "Version", "family", "from_url", "literal", "pinned", "unlisted", "version"]
 
@@ -64,7 +65,10 @@ def version(version_id: int) -> Version:
     row = TemplateVersion.objects.get(id=version_id)
     if row.digest == _literal_digest(row.channel):
         return LiteralVersion(row.id, row.draft)
-    return compile_version(row.id, row.draft, row.partials)
+    try:
+        return compile_version(row.id, row.draft, row.partials)
+    except Refused as refusal:
+        return BrokenVersion(row.id, row.draft, refusal)
 
 
 def literal(channel: Channel) -> Version:

@@ -1,9 +1,10 @@
 """What differs between two versions."""
 
 import hashlib
+import operator
 from collections.abc import Iterator
 from difflib import SequenceMatcher
-from itertools import zip_longest
+from itertools import takewhile, zip_longest
 from typing import NamedTuple
 
 import msgspec
@@ -27,12 +28,8 @@ class Difference(NamedTuple):
     after: str
 
     def rows(self) -> Iterator[Row]:
-        old, new = self.before.splitlines(), self.after.splitlines()
-        if max(len(old), len(new)) > _MOST_LINES_MATCHED:
+        for old, new in _stretches(self.before.splitlines(), self.after.splitlines()):
             yield from map(Row._make, zip_longest(old, new))
-            return
-        for _, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
-            yield from map(Row._make, zip_longest(old[old_start:old_end], new[new_start:new_end]))
 
     def diff(self) -> str:
         """Every line, marked `-` when removed and `+` when added."""
@@ -47,6 +44,25 @@ def differences(before: TemplateVersion, after: TemplateVersion) -> list[Differe
     old, new = _fields(before), _fields(after)
     pairs = (Difference(field, old.get(field, ""), new.get(field, "")) for field in old | new)
     return [pair for pair in pairs if pair.before != pair.after]
+
+
+def _stretches(old: list[str], new: list[str]) -> Iterator[tuple[list[str], list[str]]]:
+    """Runs of lines that stand side by side. Only what lies between the first change and the last is matched."""
+    head = _same_at_start(old, new)
+    yield old[:head], new[:head]
+    old, new = old[head:], new[head:]
+    tail = _same_at_start(old[::-1], new[::-1])
+    ending, old, new = old[len(old) - tail :], old[: len(old) - tail], new[: len(new) - tail]
+    if max(len(old), len(new)) > _MOST_LINES_MATCHED:
+        yield old, new
+    else:
+        for _, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
+            yield old[old_start:old_end], new[new_start:new_end]
+    yield ending, ending
+
+
+def _same_at_start(old: list[str], new: list[str]) -> int:
+    return sum(takewhile(bool, map(operator.eq, old, new)))
 
 
 def _fields(version: TemplateVersion) -> dict[str, str]:

@@ -59,6 +59,17 @@ class LiteralVersion(Version):
         return Content(subject, message, text, attributes=attributes)
 
 
+class BrokenVersion(Version):
+    """Was stored by a release that accepted what this one refuses. Its deliveries fail, and say why."""
+
+    def __init__(self, version_id: int, draft: Draft, refusal: Refused) -> None:
+        super().__init__(version_id, draft)
+        self._reason = f"the stored template no longer compiles: {refusal}"
+
+    def render(self, data: Mapping[str, Any], *, language: str = "", time_zone: str = "") -> Content:
+        raise RenderFailed(self._reason)
+
+
 class _DiiaVersion(Version):
     def __init__(self, version_id: int, draft: Draft) -> None:
         super().__init__(version_id, draft)
@@ -77,7 +88,7 @@ class _RenderedVersion(Version):
         self._subject, self._body, self._text = compiler.subject(), compiler.body(), compiler.text()
         if compiler.faults:
             raise Refused(dict.fromkeys(compiler.faults))
-        self._fixed_subject = draft.subject
+        self._fixed_subject = _one_line(draft.subject)
         self._images = compiler.images
         self._in_blocks = bool(compiler.blocks)
         self._from_html = draft.from_html
@@ -93,7 +104,7 @@ class _RenderedVersion(Version):
         locale = language if language.startswith(self.language) else self.language
         subject = self._fixed_subject
         if self._subject:
-            subject = " ".join(self._subject.render(data, locale=locale, time_zone=time_zone).strip().splitlines())
+            subject = _one_line(self._subject.render(data, locale=locale, time_zone=time_zone))
         body = self._body.render(data, locale=locale, time_zone=time_zone) if self._body else ""
         text = self._text.render(data, locale=locale, time_zone=time_zone) if self._text else ""
         if self._in_blocks:
@@ -107,6 +118,10 @@ class _RenderedVersion(Version):
             raise RenderFailed(_EMPTY)
         images = self._images and [image for image in self._images if image.content_id in body]
         return Content(subject, body, text, images, self._attributes, parameters.values(self._parameters, data))
+
+
+def _one_line(subject: str) -> str:
+    return " ".join(subject.strip().splitlines())
 
 
 class _Compiler:

@@ -6,6 +6,7 @@ from typing import Any
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
+from django.db.models.fields.json import KeyTextTransform
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, path
@@ -44,7 +45,7 @@ class TemplateAdmin(ModelAdmin):  # type: ignore[misc]
 
     @admin.display(description=_("Subject"))
     def subject(self, template: Template) -> str:
-        return template.draft.subject[:80]
+        return str(getattr(template, "stored_subject", None) or "")[:80]
 
     @admin.display(description=_("version"))
     def number(self, template: Template) -> int | None:
@@ -55,7 +56,9 @@ class TemplateAdmin(ModelAdmin):  # type: ignore[misc]
         return template.version.author
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Template]:
-        return Template.objects.select_related("version").defer("version__pinned")
+        # A version's content can be megabytes of images, and a page lists a hundred.
+        rows = Template.objects.select_related("version").defer("version__content", "version__pinned")
+        return rows.annotate(stored_subject=KeyTextTransform("subject", "version__content"))
 
     def get_fieldsets(self, request: HttpRequest, obj: Template | None = None) -> Any:
         if obj and not self.has_change_permission(request, obj):

@@ -1,15 +1,20 @@
 """Prepares an email's sources once, so that a message costs no more than rendering them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from html import escape
 
 from msgspec.structs import replace
 
 from core.errors import Refused
 from templates_app.content import InlineImage
-from templates_app.drafts import Partial, is_storable
+from templates_app.drafts import MAX_BODY_BYTES, Partial, is_storable
 from templates_app.email import images, markup, styles
 from templates_app.email.markup import Edit, Tag
+
+# Every message is searched for each of them, to attach only those that it shows.
+MAX_IMAGES = 200
+
+_TOO_LARGE = "With its linked stylesheets, it is larger than the limit of 2 MB."
 
 
 def dress(sources: Mapping[str, Partial], first: str) -> tuple[dict[str, Partial], list[InlineImage]]:
@@ -20,21 +25,49 @@ def dress(sources: Mapping[str, Partial], first: str) -> tuple[dict[str, Partial
     sheets = []
     # The template's own rules come after its layouts', and so win over them.
     for name in sorted(sources, key=lambda name: (name == first, name)):
-        source = sources[name]
-        for tag in pages[name].tags:
-            css = tag.content if tag.name == "style" and source.inline_css else ""
-            if tag.name == "img" and tag.file and (image := images.named_by(tag.file, source.files)):
-                attached[image.content_id] = image
-                edits[name].append(tag.file.replaced(f"cid:{image.content_id}"))
-            elif tag.name == "link" and tag.file and tag.file.path in source.files:
-                css = _text_of(tag.file.path, source.files[tag.file.path])
-                edits[name].append(_embedded(tag, css, source))
-            if css and tag.value("media") in ("", "all", "screen"):
+        for image, edit in _images(pages[name].tags, sources[name]):
+            attached[image.content_id] = image
+            edits[name].append(edit)
+        for tag, css in _sheets(pages[name].tags, sources[name]):
+            if tag.name == "link":
+                edits[name].append(_embedded(tag, css, sources[name]))
+            if tag.value("media") in ("", "all", "screen"):
                 sheets.append(css)
+    if len(attached) > MAX_IMAGES:
+        raise Refused.because("body", f"An email can have at most {MAX_IMAGES} different attached images.")
+    if not (embedded := _edited(sources, edits)):
+        raise Refused.because("body", _TOO_LARGE)
     for name, tag, declarations in styles.inline("\n".join(sheets), pages, first):
         edits[name].append(_styled(tag, declarations, sources[name]))
-    dressed = {name: replace(each, body=markup.edited(each.body, edits[name])) for name, each in sources.items()}
-    return dressed, list(attached.values())
+    return _edited(sources, edits) or embedded, list(attached.values())
+
+
+def _images(tags: Iterable[Tag], source: Partial) -> Iterator[tuple[InlineImage, Edit]]:
+    known: dict[str, InlineImage | None] = {}
+    for file in (tag.file for tag in tags if tag.name == "img" and tag.file):
+        if (name := file.path or file.value) not in known:
+            known[name] = images.named_by(file, source.files)
+        if image := known[name]:
+            yield image, file.replaced(f"cid:{image.content_id}")
+
+
+def _sheets(tags: Iterable[Tag], source: Partial) -> Iterator[tuple[Tag, str]]:
+    linked_bytes = 0
+    for tag in tags:
+        if tag.name == "style" and source.inline_css:
+            yield tag, tag.content
+        elif tag.name == "link" and tag.file and tag.file.path in source.files:
+            sheet = source.files[tag.file.path]
+            linked_bytes += len(sheet)
+            if linked_bytes > MAX_BODY_BYTES:
+                raise Refused.because("body", _TOO_LARGE)
+            yield tag, _text_of(tag.file.path, sheet)
+
+
+def _edited(sources: Mapping[str, Partial], edits: Mapping[str, list[Edit]]) -> dict[str, Partial] | None:
+    """None when one of them would be too large to compile."""
+    edited = {name: replace(each, body=markup.edited(each.body, edits[name])) for name, each in sources.items()}
+    return edited if all(len(each.body.encode()) <= MAX_BODY_BYTES for each in edited.values()) else None
 
 
 def _text_of(path: str, sheet: bytes) -> str:
@@ -48,11 +81,10 @@ def _text_of(path: str, sheet: bytes) -> str:
 
 def _embedded(link: Tag, css: str, source: Partial) -> Edit:
     """The sheet stays in the mail too, for `@media`, `:hover` and classes that the data decides."""
-    media = (
-        f' media="{escape(link.value("media"))}"' if link.value("media").isprintable() and link.value("media") else ""
-    )
+    media = link.value("media")
+    attribute = f' media="{escape(media)}"' if media and media.isprintable() else ""
     text = markup.as_literal(css.replace("</", "<\\/"), source.engine)
-    return Edit(link.start, link.end, f"<style{media}>{text}</style>")
+    return Edit(link.start, link.end, f"<style{attribute}>{text}</style>")
 
 
 def _styled(tag: Tag, declarations: str, source: Partial) -> Edit:

@@ -45,6 +45,7 @@ _TAG = re.compile(
 )
 _ATTRIBUTE = re.compile(r"""([^\s=/"']++)(?:\s*+=\s*+(?:"([^"]*)"|'([^']*)'|([^\s"']++)))?""")
 _ELSEWHERE = re.compile(r"[a-z][a-z0-9+.-]*:|//|#|$", re.IGNORECASE)
+_LONGEST_PATH = 4000
 
 
 class Edit(NamedTuple):
@@ -65,10 +66,10 @@ class Attribute(NamedTuple):
     @property
     def path(self) -> str | None:
         """The file that it names. None for a URL, and for what a template tag decides."""
-        value = unescape(self.value).strip()
-        if self.is_computed or _ELSEWHERE.match(value):
+        if self.is_computed or len(self.value) > _LONGEST_PATH:
             return None
-        return normpath(unquote(value.partition("?")[0]))
+        value = unescape(self.value).strip()
+        return None if _ELSEWHERE.match(value) else normpath(unquote(value.partition("?")[0]))
 
     def replaced(self, value: str) -> Edit:
         return Edit(self.start, self.start + len(self.value), value if self.quoted else f'"{value}"')

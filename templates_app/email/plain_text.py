@@ -4,6 +4,8 @@ import re
 from functools import lru_cache
 from html import unescape
 
+from templates_app.languages import RenderFailed
+
 _PARAGRAPHS = {"p", "h1", "h2", "h3", "h4", "h5", "h6", "table", "ul", "ol", "dl", "blockquote", "pre", "hr"}
 _LINES = {"div", "tr", "li", "dt", "dd", "section", "article", "header", "footer", "address", "center", "caption"}
 _CELLS = {"td", "th"}
@@ -31,6 +33,7 @@ def is_html(text: str) -> bool:
 
 
 def from_html(html: str) -> str:
+    """Raises RenderFailed."""
     pieces = _RUN.split(html)
     address, link_start = "", 0
     for index in range(1, len(pieces), 2):
@@ -48,7 +51,10 @@ def from_html(html: str) -> str:
     text = text.replace(_BREAK, "\n")
     if "\n\n\n" in text:
         text = _BLANK_LINES.sub("\n\n", text)
-    return unescape(text).strip()
+    try:
+        return unescape(text).strip()
+    except ValueError:
+        raise RenderFailed("a character reference in the HTML has thousands of digits") from None
 
 
 def _read_run(run: str) -> tuple[str, bool, str]:

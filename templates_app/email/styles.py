@@ -12,9 +12,12 @@ from selectolax.lexbor import LexborHTMLParser
 from core.errors import Refused
 from templates_app.email.markup import Tag
 
-# Inlining tries every rule on every element. Past these, the mail keeps its `<style>` alone.
+# Inlining tries every rule on every element, and compares each of an element's properties with the others.
+# Past these, the mail keeps its `<style>` alone.
 MAX_TAGS = 10_000
 MAX_TAGS_TIMES_CSS = 200_000_000
+MAX_PROPERTY_COMPARISONS = 1_000_000_000
+MAX_STYLED_OUTLINE = 10_000_000
 
 _JOINT = re.compile(
     r"\{%[-+]?\s*(?:block\s+(?P<block>\w+)|(?P<end>endblock))"
@@ -22,6 +25,7 @@ _JOINT = re.compile(
 )
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
 _SELECTORS = re.compile(r"(?:^|(?<=[{}]))[^{}]++(?=\{)")
+_PROPERTY = re.compile(r"(?<![\w-])[\w-]++(?=\s*+:)")
 _NOT_SHOWN = {"head", "title", "meta", "link", "style", "script", "base"}
 _NUMBER = "data-visnyk"
 
@@ -41,13 +45,15 @@ class _Joint(NamedTuple):
 def inline(css: str, pages: Mapping[str, Page], first: str) -> Iterator[tuple[str, Tag, str]]:
     """The page's name, the tag and its declarations, for each element that a rule matches."""
     elements = [(name, tag) for name, page in pages.items() for tag in page.tags]
-    if not css.strip() or len(elements) > MAX_TAGS or len(elements) * len(css) > MAX_TAGS_TIMES_CSS:
+    if not css.strip() or _costs_too_much(css, len(elements)):
         return
     css = _SELECTORS.sub(_without_positions, _COMMENT.sub("", css))
     try:
         styled = css_inline.inline(_outline(pages, first), extra_css=css, link_tags="remove")
     except css_inline.InlineError as error:
         raise Refused.because("body", f"The CSS cannot be inlined: {error}") from None
+    if len(styled) > MAX_STYLED_OUTLINE:
+        return
     nodes = LexborHTMLParser(styled).css(f"[{_NUMBER}][style]")
     # Misnested tags make the parser copy an element, number and all.
     found = {int(node.attributes[_NUMBER] or 0): node.attributes["style"] for node in nodes}
@@ -55,6 +61,12 @@ def inline(css: str, pages: Mapping[str, Page], first: str) -> Iterator[tuple[st
         name, tag = elements[number]
         if declarations and _is_fixed(tag):
             yield name, tag, declarations
+
+
+def _costs_too_much(css: str, tags: int) -> bool:
+    if tags > MAX_TAGS or tags * len(css) > MAX_TAGS_TIMES_CSS:
+        return True
+    return tags * len(set(_PROPERTY.findall(css))) ** 2 > MAX_PROPERTY_COMPARISONS
 
 
 def _without_positions(selectors: re.Match[str]) -> str:

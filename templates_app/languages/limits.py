@@ -13,8 +13,9 @@ from templates_app.languages.source import RenderFailed
 T = TypeVar("T")
 
 MAX_SOURCE_BYTES = 2 * 1024 * 1024
+# Every process compiles a template before its first message. At this size that takes about 2 s and 100 MB.
 MAX_TOKENS = 30_000
-TOO_MANY_TOKENS = f"the template has too many tags, names and operators: the limit is about {MAX_TOKENS:,}"
+TOO_MANY_TOKENS = f"the limit is about {MAX_TOKENS:,} tags, names and operators in a template: use a loop for repeats"
 MAX_OUTPUT_BYTES = 5 * 1024 * 1024
 MAX_SECONDS = 1.0
 # Counts everything that a render builds, even what it drops again: Python cannot say what one thread still holds.

@@ -53,6 +53,15 @@ def test_a_layout_in_use_is_protected_and_a_deleted_template_can_be_restored(adm
     assert picked("hello", "email").render({}).body == "x"
 
 
+def test_the_list_shows_subjects_without_loading_bodies(admin_client):
+    store.apply([Draft("hello", "email", "Body", subject="Вітаємо"), Draft("hello", "sms", "Body")], [], "test")
+
+    page = admin_client.get(f"{TEMPLATES}/")
+
+    assert "Вітаємо" in page.text
+    assert ["content" in row.version.get_deferred_fields() for row in page.context["cl"].result_list] == [True, True]
+
+
 def test_a_viewer_can_read_but_not_preview_or_roll_back(client, django_user_model):
     template = store.save(Draft("hello", "email", "Old"), "test")
     viewer = django_user_model.objects.create_user("viewer", is_staff=True)

@@ -112,6 +112,18 @@ def test_a_comparison_shows_only_the_fields_that_differ(templates):
     assert (difference["field"], difference["diff"]) == ("body", " Dear\n-Ana\n+Bo")
 
 
+def test_one_line_added_to_a_long_template_is_the_only_difference(templates):
+    lines = [f"Line {number}" for number in range(5000)]
+    templates.put("long/inbox", "\n".join(lines))
+    templates.put("long/inbox", "\n".join([*lines[:9], "New", *lines[9:]]))
+
+    (difference,) = templates.get("long/inbox/versions/1/compare/2")["differences"]
+
+    assert difference["diff"].splitlines() == [f" {line}" for line in lines[:9]] + ["+New"] + [
+        f" {line}" for line in lines[9:]
+    ]
+
+
 def test_saving_a_partial_makes_new_versions_of_what_uses_it_and_leaves_the_old(templates):
     templates.put("sign/layout", "Old")
     templates.put("base/layout", LAYOUT + '{% include "sign" %}')
@@ -221,6 +233,15 @@ def test_a_preview_that_cannot_be_made_is_a_clear_error(templates, body):
     templates.put("share/sms", "{{ 1 / n }}")
 
     assert templates.call("post", "share/sms/preview", {"data": {"n": 1}, **body}).status_code == 400
+
+
+@pytest.mark.parametrize(
+    "body", [r'{{ "\ud800" }}', "{{ '%c' % 55296 }}", f'<img src="&#{"1" * 5000};">&#{"1" * 5000};'], ids=range(3)
+)
+def test_a_preview_of_characters_that_do_not_exist_is_a_clear_error(templates, body):
+    templates.put("odd/email", body)
+
+    assert templates.call("post", "odd/email/preview", {}).status_code == 400
 
 
 def test_every_operation_is_in_the_schema(client_with):

@@ -1,12 +1,13 @@
 import base64
 from html import escape
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from templates_app.drafts import Partial
-from templates_app.email import plain_text
+from templates_app.email import images, plain_text
 from templates_app.email.dressing import dress
 from templates_app.languages import Engine
 from tests.templates_app.conftest import PNG, picked
@@ -81,6 +82,37 @@ def test_images_are_attached_once_with_their_real_type_and_only_when_shown(templ
     assert (image.media_type, image.data) == ("image/png", PNG)
     assert content.body == f'<img src="cid:{image.content_id}">' * 2 + '<img src="https://x.test/c.png">'
     assert len(picked("logo", "email").render({"x": 1}).images) == 2
+
+
+def test_an_image_that_is_shown_many_times_is_read_once(monkeypatch):
+    monkeypatch.setattr(images, "named_by", read := Mock(wraps=images.named_by))
+
+    dress({"": Partial(Engine.JINJA, '<img src="a.png"><img src="./a.png">' * 50, {"a.png": PNG})}, "")
+
+    assert read.call_count == 1
+
+
+def test_too_many_images_or_too_much_linked_css_is_refused_by_its_cause(templates):
+    pictures = "".join(f'<img src="data:,GIF89a{number}">' for number in range(201))
+
+    assert "at most 200 different attached images" in templates.refusal("a/email", pictures)
+    assert "With its linked stylesheets" in templates.refusal(
+        "a/email", LINK * 5000, files=files(s_css=b"p{}" * 500_000)
+    )
+
+
+def test_styles_that_would_take_a_mail_past_its_limit_stay_in_the_style_element(templates):
+    css, page = f"p{{font-family:{'a' * 3000}}}", "<p>x</p>" * 1000
+    templates.put("long/email", LINK + page, files=files(s_css=css.encode()))
+
+    assert picked("long", "email").render({}).body == f"<style>{css}</style>{page}"
+
+
+def test_a_sheet_with_very_many_different_properties_is_not_inlined(templates):
+    css, page = "p{" + "".join(f"a{number}:0;" for number in range(20_000)) + "}", "<p>x</p>" * 3
+    templates.put("odd/email", LINK + page, files=files(s_css=css.encode()))
+
+    assert picked("odd", "email").render({}).body == f"<style>{css}</style>{page}"
 
 
 def test_a_file_that_is_no_image_is_not_mailed(templates):

@@ -3,6 +3,7 @@ import pytest
 from core.vocabulary import Channel
 from templates_app import catalog
 from templates_app.languages import RenderFailed
+from templates_app.models import TemplateVersion
 from tests.templates_app.conftest import picked
 
 AWKWARD = "Мар'яна & <Co>"
@@ -40,6 +41,22 @@ def test_a_subject_is_one_line(templates):
     templates.put("hello/email", "x", subject="Hi {{ name }}\n")
 
     assert picked("hello", "email").render({"name": "A\r\nBcc: b@example.test"}).subject == "Hi A Bcc: b@example.test"
+
+
+def test_a_subject_without_tags_is_one_line_too(templates):
+    templates.put("hello/push", "x", subject="Your permit\nis ready\n")
+
+    assert picked("hello", "push").render({}).subject == "Your permit is ready"
+
+
+def test_a_stored_version_that_no_longer_compiles_fails_alone_and_says_why(templates):
+    templates.put("hello/sms", "Fine")
+    templates.put("hello/inbox", "Fine")
+    TemplateVersion.objects.filter(channel="sms").update(content={"name": "hello", "channel": "sms", "body": "{{ x"})
+
+    assert picked("hello", "inbox").render({}).body == "Fine"
+    with pytest.raises(RenderFailed, match="no longer compiles: body: line 1"):
+        picked("hello", "sms").render({})
 
 
 def test_a_file_in_block_form_gives_all_three_parts(templates):

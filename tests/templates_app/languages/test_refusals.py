@@ -96,6 +96,12 @@ def test_a_template_over_two_megabytes_is_refused(compiled, engine):
         compiled("я" * 1_100_000, engine)
 
 
+@pytest.mark.parametrize(("engine", "tag"), [("jinja", "{{ a }}"), ("velocity", "$a "), ("freemarker", "${a}")])
+def test_a_template_with_too_many_tags_is_refused_with_the_limit_and_the_remedy(compiled, engine, tag):
+    with pytest.raises(InvalidTemplate, match=r"30,000 tags.*use a loop"):
+        compiled(tag * 15_000, engine)
+
+
 @pytest.mark.parametrize(
     ("engine", "text"),
     [
