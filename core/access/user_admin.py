@@ -19,6 +19,10 @@ class UserAdmin(StockUserAdmin[User], ModelAdmin):  # type: ignore[misc]
         (_("Access"), {"fields": ["is_active", "is_staff", "is_superuser", "groups"]}),
     ]
 
+    def has_delete_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
+        # Its entries in the change log would go with it.
+        return False
+
     def get_readonly_fields(self, request: HttpRequest, obj: User | None = None) -> list[str]:
         # A Keycloak account is found by its name, which Django's form would also refuse to save.
         return ["username"] if obj else []

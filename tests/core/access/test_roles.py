@@ -44,6 +44,12 @@ def test_a_superuser_can_switch_a_keycloak_account_off(admin_client):
     assert not User.objects.get(username="oidc:17").is_active
 
 
+def test_an_account_cannot_be_deleted_since_the_change_log_names_it(admin_client):
+    account = User.objects.create_user("ivan", is_staff=True)
+
+    assert admin_client.post(f"/admin/auth/user/{account.pk}/delete/", {"post": "yes"}).status_code == 403
+
+
 def test_a_viewer_is_offered_no_action_on_any_list(member, rf):
     request = rf.get("/admin/")
     request.user = member("viewer")
