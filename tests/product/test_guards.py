@@ -3,24 +3,21 @@
 import functools
 import itertools
 import os
-import re
 import socket
 from urllib.parse import urlsplit
-from uuid import UUID
 
 import hypothesis
 import pytest
 import schemathesis
 from django.contrib.auth.models import User
 from django.test import Client
-from django.urls import Resolver404, URLResolver, get_resolver, resolve
-from django.utils.regex_helper import normalize
 from hypothesis import strategies
 
 from config.wsgi import application
 from core.access import keys
 from core.access.callers import Scope
 from tests.support.issuer import client_for
+from tests.support.routes import OF_CITIZENS, routes
 
 PUBLIC = {
     "/",
@@ -36,27 +33,7 @@ PUBLIC = {
     "/api/v1/providers/{name}/callback",
     "/unsubscribe/{token}",
 }
-OF_CITIZENS = ("/api/v1/inbox", "/api/v1/me/", "/api/notifications/inbox")
-PARAMETERS = ["1", str(UUID(int=1)), "a" * 64, "auth"]
 EXAMPLES = int(os.environ.get("TEST_EXAMPLES", 4))
-
-
-def walk(patterns, prefix=""):
-    for each in patterns:
-        regex = prefix + each.pattern.regex.pattern.removeprefix("^")
-        yield from walk(each.url_patterns, regex) if isinstance(each, URLResolver) else [(regex, each.callback)]
-
-
-def routes():
-    """Each route's name, a path that it matches, and the view that answers there."""
-    for regex, _view in walk(get_resolver().url_patterns):
-        [(shape, names)] = normalize(regex)
-        for values in itertools.product(PARAMETERS, repeat=len(names)):
-            if re.match(regex, path := shape % dict(zip(names, values, strict=True))):
-                yield "/" + shape % {name: f"{{{name}}}" for name in names}, f"/{path}", resolve(f"/{path}").func
-                break
-        else:
-            raise Resolver404(f"No value in PARAMETERS fits {regex}")
 
 
 def api_calls():

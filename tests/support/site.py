@@ -63,6 +63,18 @@ class Site:
         self.signal(process, signal.SIGKILL)
         process.wait()
 
+    def sign_in(self):
+        """A new session of the admin's superuser, which passes the CSRF check."""
+        if "DJANGO_SUPERUSER_PASSWORD" not in self.env:
+            self.env["DJANGO_SUPERUSER_PASSWORD"] = secrets.token_urlsafe()
+            self.run("createsuperuser", "--no-input", "--username=operator", "--email=operator@example.test")
+        session, url = requests.Session(), f"{self.url}/admin/login/"
+        form = {"username": "operator", "password": self.env["DJANGO_SUPERUSER_PASSWORD"]}
+        form["csrfmiddlewaretoken"] = session.get(url).cookies["csrftoken"]
+        assert session.post(url, form, allow_redirects=False).status_code == 302
+        session.headers["X-CSRFToken"] = session.cookies["csrftoken"]
+        return session
+
     def query(self, sql, params=None):
         with psycopg.connect(self.env["DATABASE_URL"], autocommit=True) as connection:
             cursor = connection.execute(sql, params)
@@ -98,20 +110,21 @@ class Site:
 
 @pytest.fixture(scope="session")
 def migrated_database(postgres):
-    """The name of a database to copy, and an API key that it holds."""
+    """The URL of a database to copy, and an API key that it holds."""
     with Site(DATABASE_URL=postgres.create_database()) as site:
         site.run("migrate")
-        return site.env["DATABASE_URL"].rpartition("/")[2], site.authorization and site.key
+        return site.env["DATABASE_URL"], site.authorization and site.key
 
 
 @pytest.fixture
 def production(postgres, migrated_database, redis_server, mailbox):
     """PostgreSQL, Redis and a mail server, migrated, with no role started."""
     original, key = migrated_database
-    name = f"site_{secrets.token_hex(6)}"
-    with psycopg.connect(postgres.url(), autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name} TEMPLATE {original}")
-    env = {"DATABASE_URL": postgres.url(name), "REDIS_URL": redis_server.url, "VISNYK_WEB_PROCESSES": "1"}
+    env = {
+        "DATABASE_URL": postgres.create_database(original),
+        "REDIS_URL": redis_server.url,
+        "VISNYK_WEB_PROCESSES": "1",
+    }
     with Site(**env, **mailbox.env) as site:
         site.key = key
         yield site

@@ -9,17 +9,9 @@ from inbox.models import InboxMessage
 from notifications.registry import moving_in
 from templates_app.models import Template
 from tests.support.directory import CLIENT
+from tests.support.java_database import SCHEMA
 from tests.support.records import user_record
 from tests.support.waiting import until
-
-TIMES = "created_at timestamptz DEFAULT '2025-03-01 09:30Z', updated_at timestamptz DEFAULT '2025-03-02 09:30Z'"
-ID = "id uuid PRIMARY KEY DEFAULT gen_random_uuid()"
-SCHEMA = f"""
-    CREATE TABLE notification_template ({ID}, name text, channel text, content text, checksum text DEFAULT '',
-        title text, ext_template_id text, ext_published_at timestamptz, {TIMES});
-    CREATE TABLE notification_template_attr ({ID}, template_id uuid, name text, value text);
-    CREATE TABLE inbox_notification ({ID}, recipient_id text, subject text, message text,
-        is_acknowledged bool DEFAULT false, {TIMES})"""
 
 
 class OldDatabase:
