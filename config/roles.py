@@ -22,18 +22,19 @@ class RoleCommand(BaseCommand):
     def execute(self, *args: Any, **options: Any) -> Any:
         if settings.EMBEDDED:
             raise CommandError("This needs DATABASE_URL and SECRET_KEY. To run without them, use `visnyk up`.")
-        end_abandoned_transactions()
+        tune_database_sessions()
         return super().execute(*args, **options)
 
 
-def end_abandoned_transactions() -> None:
-    """A process that freezes inside a transaction would otherwise hold its locks against every other."""
-    connection_created.connect(_set_idle_limit)
+def tune_database_sessions() -> None:
+    connection_created.connect(_tune_session)
 
 
-def _set_idle_limit(connection: BaseDatabaseWrapper, **_: Any) -> None:
+def _tune_session(connection: BaseDatabaseWrapper, **_: Any) -> None:
     if connection.vendor == "postgresql":
-        connection.connection.execute("SET idle_in_transaction_session_timeout = '15s'")
+        # A process that freezes inside a transaction would otherwise hold its locks against every other. And compiling
+        # a query takes far longer than any of ours runs.
+        connection.connection.execute("SET idle_in_transaction_session_timeout = '15s'; SET jit = off")
 
 
 def quieten_collector() -> None:

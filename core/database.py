@@ -57,8 +57,9 @@ def by_index() -> str:
     return "SET LOCAL enable_seqscan = off; " if is_postgres() else ""
 
 
+@functools.lru_cache(maxsize=64)
 def stamp(seconds: float) -> str:
-    """A time since the epoch as text that both databases read as UTC."""
+    """A time since the epoch as text that both databases read as UTC. A batch's rows mostly share theirs."""
     return str(_EPOCH + timedelta(seconds=seconds))
 
 

@@ -54,7 +54,8 @@ def accept_each(submissions: Sequence[Submission]) -> list[str | Refused]:
 
 def prepare(submissions: Sequence[Submission], *, may_call_out: bool = False) -> list[Draft | Refused]:
     """Everything that `accept` decides, with nothing stored."""
-    drafts = list(map(_draft, submissions))
+    now = time.time()
+    drafts = [_draft(submission, now) for submission in submissions]
     routings = [routing for draft in drafts if isinstance(draft, Draft) for routing in draft.routings]
     planning.decide(routings, may_call_out=may_call_out)
     return [_with_variables_checked(draft) if isinstance(draft, Draft) else draft for draft in drafts]
@@ -99,13 +100,13 @@ def _already_accepted(submissions: Sequence[Submission]) -> dict[str, tuple[str,
     return {identity: (id_, fingerprint) for identity, id_, fingerprint in rows}
 
 
-def _draft(submission: Submission) -> Draft | Refused:
+def _draft(submission: Submission, now: float) -> Draft | Refused:
     count = len(submission.recipients)
     if count > MAX_RECIPIENTS:
         return TooLarge.because("recipients", "A request may have 10,000 recipients at most.")
     try:
         family = orders.family_of(submission)
-        order = orders.order_for(submission, family)
+        order = orders.order_for(submission, family, now)
     except Refused as error:
         return error
 
@@ -142,7 +143,7 @@ def _store(drafts: Sequence[Draft]) -> None:
     now = database.stamp(time.time())
     rows = [
         (
-            *(d.id, now, s.caller, s.template, d.order.type, d.order.priority.value, s.entity),
+            *(d.id, now, s.caller, s.template, d.order.type, str(d.order.priority), s.entity),
             msgspec.json.encode(s.context).decode() if s.context else None,
             *(s.identity, s.fingerprint, d.shared_json, s.callback_url),
         )

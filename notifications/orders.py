@@ -2,6 +2,7 @@
 
 import time
 
+from core import configuration
 from core.errors import Fault, Forbidden, Refused
 from core.vocabulary import Channel, Priority
 from notifications import types
@@ -22,11 +23,11 @@ def family_of(submission: Submission) -> Family:
 
 
 def is_sensitive(family: Family) -> bool:
-    return any(types.named(name).sensitive for name in family.types)
+    return bool(family.types) and _most_guarded(family.types).sensitive
 
 
-def order_for(submission: Submission, family: Family) -> Order:
-    kind = types.require(submission.type) if submission.type else _type_of(family)
+def order_for(submission: Submission, family: Family, now: float | None = None) -> Order:
+    kind = types.require(submission.type) if submission.type else _most_guarded(family.types)
     sensitive = kind.sensitive or is_sensitive(family)
     priority = submission.priority or Priority(kind.priority)
     if not submission.may_be_urgent:
@@ -44,7 +45,8 @@ def order_for(submission: Submission, family: Family) -> Order:
     if fallback and listed is None:
         raise Refused.because("channels", "A fallback needs the channels, in the order in which to try them.")
 
-    due_at, expires_at = _times(submission, min(filter(None, (kind.lifetime, family.lifetime)), default=None))
+    lifetimes = [each for each in (kind.lifetime, family.lifetime) if each] or [DEFAULT_LIFETIME]
+    due_at, expires_at = _times(submission, min(lifetimes), now or time.time())
     return Order(
         kind.name,
         priority,
@@ -63,9 +65,10 @@ def order_for(submission: Submission, family: Family) -> Order:
     )
 
 
-def _type_of(family: Family) -> NotificationType:
+@configuration.cached
+def _most_guarded(names: frozenset[str]) -> NotificationType:
     """Where a template's channels disagree, the most guarded type wins."""
-    named = [types.named(name) for name in family.types or [types.GENERAL]]
+    named = [types.named(name) for name in names or [types.GENERAL]]
     return max(named, key=lambda kind: (kind.sensitive, kind.mandatory, kind.name))
 
 
@@ -79,14 +82,13 @@ def _refuse_urgency(submission: Submission, kind: NotificationType, priority: Pr
         raise Forbidden(faults)
 
 
-def _times(submission: Submission, lifetime: int | None) -> tuple[float, float]:
-    now = time.time()
+def _times(submission: Submission, lifetime: int, now: float) -> tuple[float, float]:
     for field, moment in (("send_at", submission.send_at), ("expires_at", submission.expires_at)):
         if moment is not None and not 0 <= moment <= now + FURTHEST_AHEAD:
             raise Refused.because(field, "This is before 1970 or more than ten years ahead.")
     starts_at = max(min(submission.arrived_at or now, now), submission.send_at or 0)
     if submission.expires_at is None:
-        return max(starts_at, now), starts_at + (lifetime or DEFAULT_LIFETIME)
+        return max(starts_at, now), starts_at + lifetime
     if submission.send_at is not None and submission.expires_at <= submission.send_at:
         raise Refused.because("expires_at", "This is not after send_at, so nothing could ever be sent.")
     return max(starts_at, now), submission.expires_at

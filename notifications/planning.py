@@ -19,6 +19,8 @@ from recipients.policy import policies
 from recipients.profiles import Profile
 from templates_app.catalog import Family
 
+_CHANNELS = tuple(Channel)
+
 
 class Routing(msgspec.Struct):
     """One recipient of one notification on the way through routing."""
@@ -121,13 +123,13 @@ def _entry(routing: Routing, decision: Decision) -> Entry:
         new_id(),
         routing.notification_id,
         routing.position,
-        channel.value if channel else "",
+        str(channel) if channel else "",
         decision.address,
         addressee.realm,
         addressee.id,
         profile.subject or "",
         version.id if version else None,
-        order.priority.value,
+        str(order.priority),
         order.sensitive,
         order.fallback or order.calls_back,
         decision.status,
@@ -143,8 +145,10 @@ def _entry(routing: Routing, decision: Decision) -> Entry:
 def _limit_key(addressee: Addressee, address: str) -> str:
     if addressee.id:
         return ""
-    first = next((given[0] for channel in Channel if (given := addressee.addresses.get(channel))), address)
-    return "" if first == address else first
+    for channel in _CHANNELS:
+        if given := addressee.addresses.get(channel):
+            return "" if given[0] == address else given[0]
+    return ""
 
 
 def _chain(entries: Sequence[Entry], order: Order) -> None:

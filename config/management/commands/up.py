@@ -45,7 +45,7 @@ class Command(BaseCommand):
             raise CommandError(f"The database cannot be reached: {error}") from None
         greeting = self._prepare(url, options["demo"])
         connections.close_all()
-        roles.end_abandoned_transactions()
+        roles.tune_database_sessions()
 
         stop = roles.stop_on_signal()
         with contextlib.ExitStack() as running:
