@@ -8,6 +8,7 @@ from django.conf import settings
 from django.db import IntegrityError
 
 from core import database
+from core.api import idempotency
 from core.errors import Fault, Refused, TooLarge
 from core.ids import new_id
 from notifications import orders, planning, settling
@@ -22,10 +23,6 @@ _COLUMNS = (
     *("id", "created_at", "caller", "template", "type", "priority", "entity"),
     *("context", "identity", "fingerprint", "shared", "callback_url"),
 )
-
-
-class KeyReused(Refused):
-    status = 422
 
 
 class Draft(msgspec.Struct):
@@ -85,7 +82,7 @@ def _accept_new(submissions: Sequence[Submission], all_or_none: bool) -> list[st
         elif (earlier := known[submission.identity])[1] == submission.fingerprint:
             results.append(earlier[0])
         else:
-            results.append(KeyReused.because("Idempotency-Key", "This key was already used with another body."))
+            results.append(idempotency.key_reused())
     if not (all_or_none and any(isinstance(result, Refused) for result in results)):
         _store([draft for draft in prepared.values() if isinstance(draft, Draft)])
     return results

@@ -128,13 +128,13 @@ def remove(deliveries: QuerySet[Delivery]) -> None:
 
 def ask_to_cancel(ids: Collection[str]) -> None:
     """Whoever claims these rows next cancels them. An attempt that is under way still records its outcome."""
-    Delivery.objects.filter(id__in=ids, due_at__isnull=False).update(cancelling=True)
+    Delivery.objects.filter(id__in=ids, status__in=UNFINISHED).update(cancelling=True)
 
 
 def overdue(limit: int) -> list[Entry]:
     """Unfinished rows that have expired and that no worker holds."""
     now = stamp(time.time())
-    condition = f"due_at IS NOT NULL AND expires_at <= %s AND {_FREE} ORDER BY expires_at LIMIT %s"
+    condition = f"due_at IS NOT NULL AND size >= 0 AND expires_at <= %s AND {_FREE} ORDER BY expires_at LIMIT %s"
     sql = f"{_in_index_order()}SELECT {_entry_columns()} FROM {_TABLE} WHERE {condition}"
     return list(map(_entry, database.query(sql, [now, now, limit])))
 

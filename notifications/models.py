@@ -143,7 +143,8 @@ class Delivery(models.Model):
     """A row of the ledger. Only `notifications.ledger` writes it.
 
     `due_at` is set until the delivery ends, so the indexes that claims walk hold unfinished rows alone. A claim
-    changes no indexed column, which lets PostgreSQL update the row without touching any index.
+    changes no indexed column, which lets PostgreSQL update the row without touching any index. A query that names no
+    lane should ask for unfinished rows by their status, or PostgreSQL may read the whole backlog to answer it.
     """
 
     id = models.UUIDField(primary_key=True)
@@ -189,7 +190,11 @@ class Delivery(models.Model):
         indexes = [
             models.Index(fields=["notification", "position"], name="delivery_by_notification"),
             models.Index(fields=["lane", "due_at"], condition=Q(due_at__isnull=False), name="delivery_due"),
-            models.Index(fields=["expires_at"], condition=Q(due_at__isnull=False), name="delivery_expiring"),
+            # Statistics mostly show no unfinished row, and then reading all of this index looks free. The test of
+            # `size` is always true, and keeps the index from every query but the one that repeats it.
+            models.Index(
+                fields=["expires_at"], condition=Q(due_at__isnull=False, size__gte=0), name="delivery_expiring"
+            ),
             models.Index(fields=["recipient"], condition=Q(recipient__gt=""), name="delivery_by_recipient"),
             models.Index(fields=["address"], condition=HAS_SHORT_ADDRESS, name="delivery_by_address"),
             models.Index(fields=["reference"], condition=Q(reference__gt=""), name="delivery_by_reference"),

@@ -10,7 +10,7 @@ from notifications import doorbell, lanes, ledger, settling
 from notifications.dispatch.claiming import note_lost_claims
 from notifications.entries import Change, Entry, expiry, waiting_status
 from notifications.models import Delivery
-from notifications.statuses import Reason, Status
+from notifications.statuses import UNFINISHED, Reason, Status
 
 BATCH_SIZE = 500
 
@@ -18,7 +18,7 @@ BATCH_SIZE = 500
 def cancel(deliveries: QuerySet[Delivery]) -> int:
     """Returns how many were cancelled at once. One that a worker holds is cancelled unless its attempt succeeds."""
     count = 0
-    for ids in _batches(deliveries.filter(due_at__isnull=False)):
+    for ids in _batches(deliveries.filter(status__in=UNFINISHED)):
         ledger.ask_to_cancel(ids)
         waiting = [entry for entry in ledger.read(ids) if entry.status in (Status.QUEUED, Status.ROUTING)]
         count += len(settling.settle([Change(entry, Status.CANCELLED, Reason.CANCELLED) for entry in waiting]))
@@ -52,9 +52,9 @@ def expire_overdue() -> bool:
 
 def _batches(deliveries: QuerySet[Delivery]) -> Iterator[list[str]]:
     """Ids in hex. Each batch commits by itself, so that a worker never waits long for a row."""
-    # Read once and packed, since paging through a large notification would sort it again for every page.
+    # Read once and packed, since paging would sort a large notification again for every page.
     packed = bytearray()
-    for id_ in deliveries.order_by("id").values_list("id", flat=True).iterator():
+    for id_ in deliveries.order_by().values_list("id", flat=True).iterator():
         packed += id_.bytes
     for start in range(0, len(packed), 16 * BATCH_SIZE):
         yield packed[start : start + 16 * BATCH_SIZE].hex(" ", 16).split()

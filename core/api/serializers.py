@@ -2,6 +2,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from rest_framework.exceptions import ValidationError
+from rest_framework.serializers import Serializer
 
 
 class RefusesUnknownFields:
@@ -13,3 +14,12 @@ class RefusesUnknownFields:
         if isinstance(data, Mapping) and (unknown := [name for name in data if name not in self.fields]):
             raise ValidationError(dict.fromkeys(unknown, ("There is no such field.",)))
         return super().to_internal_value(data)  # type: ignore[misc]
+
+
+class StrictSerializer(RefusesUnknownFields, Serializer[Any]):
+    @classmethod
+    def checked(cls, data: Any) -> Any:
+        """The validated data. Raises an error that names each bad or unknown field."""
+        serializer = cls(data=data)
+        serializer.is_valid(raise_exception=True)
+        return serializer.validated_data

@@ -14,7 +14,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from core.access.callers import Scope, caller_of
-from core.api.strict import StrictSerializer
+from core.api.serializers import StrictSerializer
 from core.live_settings import changes
 from core.live_settings.drafts import stored_entity
 from core.live_settings.meanings import Format

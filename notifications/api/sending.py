@@ -2,12 +2,13 @@ from collections.abc import Sequence
 from uuid import UUID
 
 import msgspec
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from core.access.callers import Scope, caller_of
+from core.api import idempotency
 from core.errors import Forbidden, Refused, TooLarge
 from notifications import accept, dry_run
 from notifications.followups import callbacks
@@ -16,10 +17,6 @@ from notifications.intake.checking import Faults, apply_idempotency_key
 from notifications.submissions import Submission
 
 MOST_EXPLAINED = 100
-
-IDEMPOTENCY_KEY = OpenApiParameter(
-    "Idempotency-Key", location="header", description="A repeat with the same key and body is the same request."
-)
 
 
 class Accepted(msgspec.Struct):
@@ -45,7 +42,7 @@ def send(request: Request) -> Response:
 class BatchView(APIView):
     scopes = [Scope.SEND]
 
-    @extend_schema(request=native.Batch, responses={202: AcceptedBatch}, parameters=[IDEMPOTENCY_KEY])
+    @extend_schema(request=native.Batch, responses={202: AcceptedBatch}, parameters=[idempotency.PARAMETER])
     def post(self, request: Request) -> Response:
         """Send several notifications. All are accepted, or none."""
         native.refuse_too_many(request.data.get("notifications") if isinstance(request.data, dict) else None)

@@ -1,7 +1,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
 from uuid import UUID
 
 import msgspec
@@ -14,8 +13,9 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from core.access.callers import Scope, caller_of
+from core.api import idempotency
 from core.api.pages import CursorPages
-from core.api.serializers import RefusesUnknownFields
+from core.api.serializers import StrictSerializer
 from core.errors import Forbidden
 from core.vocabulary import Priority
 from notifications import explanations, health, operations, search
@@ -48,7 +48,7 @@ class DeliveryPage(msgspec.Struct):
     next: str | None
 
 
-class Filters(RefusesUnknownFields, serializers.Serializer[Any]):
+class Filters(StrictSerializer):
     recipient = serializers.CharField(required=False, help_text="An id or an address.")
     template = serializers.CharField(required=False)
     since = serializers.DateTimeField(required=False)
@@ -76,7 +76,7 @@ class OwnNotificationsView(APIView):
 
 
 class NotificationsView(OwnNotificationsView):
-    @extend_schema(request=native.Send, responses={202: sending.Accepted}, parameters=[sending.IDEMPOTENCY_KEY])
+    @extend_schema(request=native.Send, responses={202: sending.Accepted}, parameters=[idempotency.PARAMETER])
     def post(self, request: Request) -> Response:
         """Send a notification. The reply means that it is stored."""
         if not caller_of(request).may(Scope.SEND):
@@ -86,9 +86,8 @@ class NotificationsView(OwnNotificationsView):
     @extend_schema(operation_id="notifications_list", parameters=[Filters], responses=NotificationPage)
     def get(self, request: Request) -> Response:
         """Search notifications, newest first."""
-        filters = Filters(data=request.query_params)
-        filters.is_valid(raise_exception=True)
-        wanted = {name: value for name, value in filters.validated_data.items() if name not in ("cursor", "limit")}
+        filters = Filters.checked(request.query_params)
+        wanted = {name: value for name, value in filters.items() if name not in ("cursor", "limit")}
         wanted["context"] = dict(pair.split(":", 1) for pair in wanted.get("context", ()))
         pages = CursorPages()
         page = pages.paginate_queryset(self.visible(search.notifications(**wanted)), request, self)

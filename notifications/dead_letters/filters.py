@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import QuerySet
 from rest_framework import serializers
 
-from core.api.strict import StrictSerializer
+from core.api.serializers import StrictSerializer
 from notifications.dead_letters.models import DeadLetter
 
 _LOOKUPS = {

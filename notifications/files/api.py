@@ -16,9 +16,10 @@ from rest_framework.views import APIView
 
 from core import database
 from core.access.callers import Scope, caller_of
+from core.api import idempotency
 from core.errors import Fault, Refused
 from core.vocabulary import Channel
-from notifications.api.sending import IDEMPOTENCY_KEY, Accepted
+from notifications.api.sending import Accepted
 from notifications.api.status import OwnNotificationsView
 from notifications.files import chunks, previews, receiving, releasing, reports, staging
 from notifications.files.models import Upload
@@ -92,7 +93,7 @@ class _FileView(APIView):
 
 
 class SendFileView(_FileView):
-    @extend_schema(request=_BODY, responses={202: Accepted}, parameters=[IDEMPOTENCY_KEY])
+    @extend_schema(request=_BODY, responses={202: Accepted}, parameters=[idempotency.PARAMETER])
     def post(self, request: Request) -> Response:
         """Send to every row of a CSV or xlsx file, as one notification. With any bad row, nothing is sent."""
         with self.staged() as upload:

@@ -49,7 +49,7 @@ def pass_over_outages() -> bool:
         status=Status.QUEUED,
         due_at__lte=timezone.now() + PASS_OVER_AFTER,
     ).exclude(reason=Reason.FALLBACK_WAITS)
-    if not (leaders := ledger.entries_of(waiting[:BATCH_SIZE])):
+    if not (held.exists() and (leaders := ledger.entries_of(waiting[:BATCH_SIZE]))):
         return False
     steps = {(entry.notification_id, entry.position, entry.step) for entry in leaders}
     with transaction.atomic():

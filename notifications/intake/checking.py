@@ -1,14 +1,13 @@
 """What the intake adapters share."""
 
-import re
 from collections.abc import Callable
 from typing import Annotated
 
 import msgspec
 from rest_framework.request import Request
 
-from core.errors import Fault, Refused
-from core.secrets import keyed_hash
+from core.api import idempotency
+from core.errors import Fault
 from core.vocabulary import Channel
 from notifications.submissions import Submission
 from recipients.addresses import normalise
@@ -33,11 +32,8 @@ class Faults(list[Fault]):
 
 def apply_idempotency_key(request: Request, submissions: list[Submission]) -> None:
     """Make a repeat of this request, by the same caller and with the same key, find the same notifications."""
-    key = request.META.get("HTTP_IDEMPOTENCY_KEY")
-    if key is None:
+    if (key := idempotency.key_of(request)) is None:
         return
-    if not re.fullmatch(r"[ -~]{1,255}", key):
-        raise Refused.because("Idempotency-Key", "Use 1 to 255 printable ASCII characters.")
-    fingerprint = keyed_hash("requests", request.path.encode() + msgspec.json.encode(request.data, order="sorted"))
+    fingerprint = idempotency.fingerprint_of(request)
     for index, submission in enumerate(submissions):
         submission.identity, submission.fingerprint = f"{submission.caller}\n{key}\n{index}", fingerprint

@@ -4,6 +4,15 @@ from django.db import migrations, models
 
 import notifications.models
 
+# A half-empty page has room for a claim's new version of each row, so the claim touches no index. Vacuum goes mostly by
+# a count and not by a share of the table, or finished rows would lie ever longer in the way of claims as it grows.
+LEDGER_STORAGE = "fillfactor = 50, autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_threshold = 200000"
+
+
+def tune_ledger(apps, schema_editor):
+    if schema_editor.connection.vendor == "postgresql":
+        schema_editor.execute(f"ALTER TABLE notifications_delivery SET ({LEDGER_STORAGE})")
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -278,7 +287,9 @@ class Migration(migrations.Migration):
                         condition=models.Q(("due_at__isnull", False)), fields=["lane", "due_at"], name="delivery_due"
                     ),
                     models.Index(
-                        condition=models.Q(("due_at__isnull", False)), fields=["expires_at"], name="delivery_expiring"
+                        condition=models.Q(("due_at__isnull", False), ("size__gte", 0)),
+                        fields=["expires_at"],
+                        name="delivery_expiring",
                     ),
                     models.Index(
                         condition=models.Q(("recipient__gt", "")), fields=["recipient"], name="delivery_by_recipient"
@@ -297,4 +308,5 @@ class Migration(migrations.Migration):
                 ],
             },
         ),
+        migrations.RunPython(tune_ledger, migrations.RunPython.noop),
     ]

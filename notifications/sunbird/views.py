@@ -9,9 +9,9 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from core.access.callers import Scope, caller_of
+from core.api import idempotency
 from core.errors import Fault, Refused, TooLarge
 from notifications import accept
-from notifications.api.sending import IDEMPOTENCY_KEY
 from notifications.intake.checking import apply_idempotency_key
 from notifications.sunbird import bodies, envelopes, translation
 from notifications.sunbird.bodies import Body
@@ -37,7 +37,7 @@ class CreateView(APIView):
         tags=["sunbird"],
         request={"application/json": bodies.request_schema()},
         responses={200: SunbirdEnvelope, "default": SunbirdEnvelope},
-        parameters=[IDEMPOTENCY_KEY],
+        parameters=[idempotency.PARAMETER],
     )
     def post(self, request: Request) -> Response:
         """Send one notification or several, in Sunbird's formats. All are accepted, or none."""

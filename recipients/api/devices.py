@@ -9,7 +9,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from core.api.strict import StrictSerializer
+from core.api.serializers import StrictSerializer
 from core.vocabulary import Channel
 from recipients import store
 from recipients.addresses import normalise

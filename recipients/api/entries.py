@@ -14,7 +14,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from core.access.callers import Scope
-from core.api.strict import StrictSerializer
+from core.api.serializers import StrictSerializer
 from core.errors import Fault, Refused, TooLarge
 from core.vocabulary import Person
 from recipients import store

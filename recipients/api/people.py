@@ -7,7 +7,7 @@ from rest_framework.views import APIView
 
 from core.access.callers import Scope, person_of
 from core.access.permissions import IsPerson
-from core.api.strict import StrictSerializer
+from core.api.serializers import StrictSerializer
 from core.vocabulary import Person
 from recipients.api.fields import NormalisedField
 

@@ -11,7 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from core.access.callers import Scope
-from core.api.strict import StrictSerializer
+from core.api.serializers import StrictSerializer
 from core.vocabulary import Channel
 from recipients import suppression
 from recipients.addresses import normalise

@@ -9,8 +9,7 @@ from django.utils import timezone
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from core.api.serializers import RefusesUnknownFields
-from core.api.strict import StrictSerializer
+from core.api.serializers import RefusesUnknownFields, StrictSerializer
 from core.vocabulary import Channel, choices
 from switchboard.activities import LONGEST_NAME, Activity, Kind, as_text, check_size
 from switchboard.api import ownership

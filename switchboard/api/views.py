@@ -1,11 +1,10 @@
 from collections.abc import Iterable
 from typing import Any
 
-import msgspec
 from django.db import transaction
 from django.db.models import Model, ProtectedError
 from django.shortcuts import get_object_or_404
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import extend_schema
 from rest_framework import generics
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -13,10 +12,10 @@ from rest_framework.views import APIView
 
 from core import database
 from core.access.callers import Scope, caller_of
+from core.api import idempotency
 from core.errors import Forbidden, Refused
 from core.ids import new_id
 from core.secrets import keyed_hash
-from notifications.accept import KeyReused
 from switchboard import trial
 from switchboard.api import bodies, ownership
 from switchboard.models import NotificationGroup, Owned, SeenActivity, Subscription, TriggerGroup
@@ -24,7 +23,6 @@ from switchboard.models.matches import with_waiting
 from switchboard.receiving import receive
 
 GROUP_SCOPES = [Scope.ACTIVITIES, Scope.OPERATE]
-LONGEST_KEY = 255
 
 
 class InUse(Refused):
@@ -37,19 +35,17 @@ class Activities(APIView):
     @extend_schema(
         request=bodies.ActivitySerializer,
         responses={202: bodies.Matched},
-        parameters=[OpenApiParameter("Idempotency-Key", str, OpenApiParameter.HEADER)],
+        parameters=[idempotency.PARAMETER],
     )
     def post(self, request: Request) -> Response:
         """Say that something happened."""
         caller, identity, fingerprint = caller_of(request).name, new_id(), ""
-        if (key := request.headers.get("Idempotency-Key")) is not None:
-            if not (0 < len(key) <= LONGEST_KEY and key.isascii() and key.isprintable()):
-                raise Refused.because("Idempotency-Key", "Use 1 to 255 printable ASCII characters.")
+        if (key := idempotency.key_of(request)) is not None:
             identity = keyed_hash("activities", f"{caller}\n{key}".encode())[:32]
-            fingerprint = keyed_hash("activities", msgspec.json.encode(request.data, order="sorted"))
+            fingerprint = idempotency.fingerprint_of(request)
         [rules] = receive([bodies.activity_from(request.data, identity)], caller, fingerprint)
         if fingerprint and SeenActivity.objects.filter(identity=identity).exclude(fingerprint=fingerprint).exists():
-            raise KeyReused.because("Idempotency-Key", "This key was already used with another body.")
+            raise idempotency.key_reused()
         return Response(bodies.Matched(len(rules)), 202)
 
 

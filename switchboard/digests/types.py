@@ -25,7 +25,7 @@ from notifications.dispatch.outcomes import storable
 from notifications.entries import Change, Entry
 from notifications.models import Delivery
 from notifications.rendering import render
-from notifications.statuses import Reason, Status
+from notifications.statuses import UNFINISHED, Reason, Status
 from notifications.submissions import Addressee, AddressRule, Submission
 from switchboard import schedules
 from switchboard.digests import contents, default_template
@@ -142,7 +142,7 @@ def _gathered(key: Key) -> tuple[list[Entry], list[dict[str, Any]]]:
 
 
 def _locked_pages(key: Key) -> Iterator[list[Entry]]:
-    waiting = Delivery.objects.filter(channel=Channel.EMAIL, address=key.address, lane=LANE, due_at__isnull=False)
+    waiting = Delivery.objects.filter(channel=Channel.EMAIL, address=key.address, lane=LANE, status__in=UNFINISHED)
     # Many recipients may share an address, and each has a digest of their own.
     ids = sorted(id_.hex for id_ in waiting.filter(recipient=key.recipient).values_list("id", flat=True))
     for start in range(0, len(ids), PAGE_SIZE):

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from rest_framework import serializers
 
-from core.api.strict import StrictSerializer
+from core.api.serializers import StrictSerializer
 from core.vocabulary import choices
 from templates_app.drafts import CHANNELS, language_tag
 from templates_app.languages import Engine

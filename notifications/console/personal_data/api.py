@@ -7,7 +7,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from core.access.callers import Scope, caller_of
-from core.api.strict import StrictSerializer
+from core.api.serializers import StrictSerializer
 from core.personal_data import Identity
 from notifications.console.personal_data import rights
 from notifications.console.personal_data.identity import identify
