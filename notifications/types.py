@@ -7,7 +7,6 @@ from django.utils.translation import gettext as _
 from core import configuration
 from core.errors import Refused
 from notifications.models import NotificationType
-from templates_app import catalog
 from templates_app.models import Template
 
 GENERAL = "general"
@@ -49,7 +48,6 @@ def why_it_must_stay(name: str) -> str:
     """Empty if the type may be deleted. A template whose type vanished would silently stop being sensitive."""
     if any(kind.name == name for kind in BUILT_IN):
         return _("A built-in type can be changed but not deleted.")
-    for template in Template.objects.values_list("name", flat=True).distinct():
-        if (family := catalog.family(template)) and name in family.types:
-            return _("The template %(name)r has this type.") % {"name": template}
+    if template := Template.objects.filter(version__content__type=name).values_list("name", flat=True).first():
+        return _("The template %(name)r has this type.") % {"name": template}
     return ""
