@@ -18,9 +18,11 @@ APPEND_SLASH = True
 # Links are built from PUBLIC_URL, never from the Host header, and probes call pods by their address.
 ALLOWED_HOSTS = env.list("VISNYK_ALLOWED_HOSTS", default=["*"])
 DATA_UPLOAD_MAX_MEMORY_SIZE = 10 * 1024 * 1024
+FILE_UPLOAD_HANDLERS = ["config.uploads.WithinRequestLimit"]
 
 API_PATHS = ("/api/", "/notification/", "/healthz", "/readyz", "/metrics")
 MIDDLEWARE = [
+    "config.middleware.free_finished_requests",
     "django.middleware.security.SecurityMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "core.configuration.refreshing_middleware",
