@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterator
 from typing import IO
 
-from notifications.files import delimited, tables, workbooks
+from notifications.files import delimited, tables
 from notifications.files.tables import Table
 
 _ZIP = b"PK\x03\x04"
@@ -26,5 +26,11 @@ def table_in(file: IO[bytes]) -> Iterator[Table]:
     if signature == _OLD_OFFICE:
         raise tables.refusal("This is an xls workbook, or one with a password. Save it as xlsx or CSV without one.")
     with contextlib.ExitStack() as closing:
-        header, rows = workbooks.read(file, closing) if signature == _ZIP else delimited.read(file)
+        if signature == _ZIP:
+            # Imported here, since openpyxl would cost every process 5 MB and a tenth of a second.
+            from notifications.files import workbooks
+
+            header, rows = workbooks.read(file, closing)
+        else:
+            header, rows = delimited.read(file)
         yield Table(header, tables.without_empty(rows))
