@@ -14,11 +14,10 @@ from channels.diia import registration
 from channels.models import DiiaTemplate
 from core.access.callers import Scope, caller_of
 from core.api.registry import RegistryView, path_id, registry_time
-from core.errors import Refused, TryLater
+from core.errors import TryLater
 from core.vocabulary import Channel
 from notifications.intake import shapes
 from notifications.registry import formats, publishing
-from templates_app import registry
 from templates_app.drafts import Draft
 from templates_app.models import Template
 from templates_app.planning import Planner
@@ -72,11 +71,9 @@ class PublishView(PublisherView):
     @extend_schema(operation_id="registry_templates_publish", request=Publication, responses=PublishedTemplate)
     def put(self, request: Request, channel: str, name: str) -> Response:
         """Add or replace a FreeMarker template. A new Diia wording is registered with Diia."""
-        if channel not in publishing.CHANNELS:
-            raise Refused.because("channel", f"This is not one of {', '.join(publishing.CHANNELS)}.")
         given = shapes.convert(request.data, Publication)
         attributes = {each.name: each.value for each in given.attributes or ()}
-        draft = registry.draft(name, channel, given.title or "", given.content, attributes)
+        draft = publishing.checked_draft(name, channel, given.title, given.content, attributes)
         registered = _registered_with_diia(draft) if channel == Channel.DIIA else None
         template = publishing.save(draft, caller_of(request).name)
         return Response(

@@ -21,7 +21,7 @@ from inbox.models import InboxMessage
 from notifications.registry import publishing
 from recipients.remote.lookups import connected
 from recipients.remote.source import Outage
-from templates_app import registry, store
+from templates_app import store
 
 AUTHOR = "move_in"
 BATCH_SIZE = 1000
@@ -109,9 +109,7 @@ def _subjects_in(realm: str) -> Iterator[str]:
 
 
 def _copy_template(row: Any) -> str:
-    if row.channel not in publishing.CHANNELS:
-        raise Refused.because("channel", f"This is not one of {', '.join(publishing.CHANNELS)}.")
-    draft = registry.draft(row.name, row.channel, row.title or "", row.content, row.attributes or {})
+    draft = publishing.checked_draft(row.name, row.channel, row.title, row.content, row.attributes or {})
     latest = store.versions(draft.key).order_by("number").last()
     if latest and latest.author != AUTHOR and latest.created_at > row.updated_at:
         outcome = "newer here"

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Mapping
 
 from babel import localedata
 from msgspec.structs import replace
@@ -10,17 +11,24 @@ from core.errors import Refused
 from core.vocabulary import Channel
 from notifications.intake import topics
 from notifications.registry import formats
-from templates_app import store
+from templates_app import registry, store
 from templates_app.drafts import Draft, Key, key_faults
 from templates_app.models import Template
 
 CHANNELS = tuple(topics.OF_CHANNEL)
 
 
+def checked_draft(name: str, channel: str, title: str | None, content: str, attributes: Mapping[str, str]) -> Draft:
+    """Raises Refused for its channel or name."""
+    if channel not in CHANNELS:
+        raise Refused.because("channel", f"This is not one of {', '.join(CHANNELS)}.")
+    if faults := list(key_faults(Key(name, channel))):
+        raise Refused(faults)
+    return registry.draft(name, channel, title or "", content, attributes)
+
+
 def save(draft: Draft, author: str) -> Template:
     """Keeps the type, lifetime and trusted fields that the template has here. Raises Refused."""
-    if faults := list(key_faults(draft.key)):
-        raise Refused(faults)
     drafts = [draft, *_translations(draft)]
     store.apply(drafts, [], author, keep_policy_of=[each.key for each in drafts])
     return store.current(draft.key).get()
