@@ -16,7 +16,6 @@ from django.db import connection, connections
 from django.db.migrations.executor import MigrationExecutor
 
 from channels import catalog
-from channels.contract import Provider
 from channels.models import ProviderSetting
 from core import database, http
 from core.access import issuers
@@ -46,7 +45,9 @@ class Finding(NamedTuple):
 
 def findings() -> Iterator[Finding]:
     yield (stored := _database())
-    checks: list[Callable[[], Finding]] = [_redis, _kafka, *([_user_settings] if settings.USER_SETTINGS_URL else [])]
+    checks: list[Callable[[], Finding]] = [_redis, _kafka]
+    checks += [_schema_registry] if settings.SCHEMA_REGISTRY_URL else []
+    checks += [_user_settings] if settings.USER_SETTINGS_URL else []
     checks += [
         functools.partial(_issuer, url) for url in sorted({*settings.OIDC_ISSUERS, settings.OIDC_ADMIN_ISSUER}) if url
     ]
@@ -109,6 +110,17 @@ def _kafka() -> Finding:
     return Finding(Verdict.OK, "Kafka", "It answers, and has every topic.")
 
 
+def _schema_registry() -> Finding:
+    fix = "Check SCHEMA_REGISTRY_URL. Until then audit events wait in the database."
+    try:
+        reply = _get(f"{settings.SCHEMA_REGISTRY_URL}/subjects")
+    except http.HttpError as error:
+        return Finding(Verdict.FAIL, "Schema registry", str(error), fix)
+    if not reply.ok:
+        return Finding(Verdict.FAIL, "Schema registry", f"It answered with status {reply.status}.", fix)
+    return Finding(Verdict.OK, "Schema registry", "It answers.")
+
+
 def _issuer(url: str) -> Finding:
     try:
         keys = issuers.at(url).fetch_keys()
@@ -129,21 +141,26 @@ def _directory(realm: str) -> Finding:
 def _user_settings() -> Finding:
     # Any answer will do: a real look-up needs a real person.
     try:
-        issuers.client.get(settings.USER_SETTINGS_URL)
+        _get(settings.USER_SETTINGS_URL)
     except http.HttpError as error:
         return Finding(Verdict.FAIL, "User settings", str(error), "Check USER_SETTINGS_URL.")
     return Finding(Verdict.OK, "User settings", "It answers.")
 
 
+def _get(url: str) -> http.Reply:
+    with contextlib.closing(http.Client(timeout=TIMEOUT)) as client:
+        return client.get(url)
+
+
 def _provider(configured: catalog.Configured) -> Finding:
     subject = f"Provider {configured.name}"
+    if configured.provider.transactional or getattr(configured.provider, "caller_supplied", False):
+        return Finding(Verdict.OK, subject, "It has no connection to test.")
     with contextlib.closing(configured.connect()) as provider:
         if trouble := provider.check():
             variables = {"default-smtp": "SMTP_URL", "default-diia": "DIIA_URL and DIIA_PARTNER_TOKEN"}
             where = variables.get(configured.name, "its settings under Providers in the admin")
             return Finding(Verdict.FAIL, subject, trouble.detail, f"Check {where}.")
-    if type(provider).check is Provider.check:
-        return Finding(Verdict.OK, subject, "It has no connection to test.")
     return Finding(Verdict.OK, subject, "The connection works.")
 
 

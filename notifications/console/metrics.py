@@ -16,11 +16,14 @@ from rest_framework.views import APIView
 from core import leases
 from core.access.callers import Scope
 from core.kafka import clients
+from core.models import OutboxRecord
 from core.vocabulary import Channel
 from notifications.console import dashboard, providers, readings
 from notifications.console.models import Tally
 from notifications.console.tallies import ALL_TIME, LATENCY_BOUNDS, OUTCOMES, SENT
 from notifications.dispatch.connections import WORKERS
+
+MOST_UNPUBLISHED = 10_000
 
 
 class MetricsView(APIView):
@@ -37,7 +40,9 @@ class _Installation(Collector):
         yield _outcomes(tallies)
         yield _latency([tally for tally in tallies if tally.outcome == SENT])
         yield from _backlog()
-        yield from _connections()
+        yield _providers()
+        if clients.is_configured():
+            yield from _kafka()
         yield GaugeMetricFamily("visnyk_workers", "Worker processes that are alive.", leases.held(WORKERS).count())
         yield GaugeMetricFamily("visnyk_dead_letters", "Dead letters not replayed.", dashboard.waiting_dead_letters())
 
@@ -78,15 +83,19 @@ def _backlog() -> Iterator[Metric]:
     yield GaugeMetricFamily("visnyk_scheduler_silence_seconds", "Since a scheduler measured the backlog.", since)
 
 
-def _connections() -> Iterator[Metric]:
+def _providers() -> Metric:
     up = GaugeMetricFamily("visnyk_provider_up", "0 while the provider is down.", labels=["provider", "channel"])
     for provider in providers.health():
         up.add_metric([provider.name, provider.channel], provider.down_since is None)
-    yield up
-    if clients.is_configured():
-        lags = readings.consumer_lag()
-        yield GaugeMetricFamily("visnyk_kafka_up", "0 when Kafka has not answered lately.", lags is not None)
-        lag = GaugeMetricFamily("visnyk_consumer_lag", "Records not yet read.", labels=["group", "topic"])
-        for each in lags or ():
-            lag.add_metric([each.group, each.topic], each.records)
-        yield lag
+    return up
+
+
+def _kafka() -> Iterator[Metric]:
+    lags = readings.consumer_lag()
+    yield GaugeMetricFamily("visnyk_kafka_up", "0 when Kafka has not answered lately.", lags is not None)
+    lag = GaugeMetricFamily("visnyk_consumer_lag", "Records not yet read.", labels=["group", "topic"])
+    for each in lags or ():
+        lag.add_metric([each.group, each.topic], each.records)
+    yield lag
+    unpublished = OutboxRecord.objects.values("id")[:MOST_UNPUBLISHED].count()
+    yield GaugeMetricFamily("visnyk_outbox", "Records, or bundles of them, not yet published.", unpublished)

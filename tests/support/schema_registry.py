@@ -1,4 +1,4 @@
-"""A stand-in for the Confluent schema registry: registering a schema under a subject, and reading one by id."""
+"""A stand-in for the Confluent schema registry: registering a schema under a subject, reading one, listing subjects."""
 
 import json
 import re
@@ -24,6 +24,8 @@ class SchemaRegistry(ApiStandIn):
             self.subjects.add(subject[1])
             self.schemas += [] if schema in self.schemas else [schema]
             return 200, {"id": FIRST_ID + self.schemas.index(schema)}
+        if (request.method, request.path) == ("GET", "/subjects"):
+            return 200, sorted(self.subjects)
         if asked := re.fullmatch(r"/schemas/ids/(\d+)", request.path):
             return 200, {"schema": self.schemas[int(asked[1]) - FIRST_ID]}
         return 404, {"error_code": 404, "message": "HTTP 404 Not Found"}

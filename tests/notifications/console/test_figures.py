@@ -10,6 +10,7 @@ from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
 from channels.contract import Failed, Receipt, Retry, Sent
+from core.kafka import outbox
 from core.models import Lease
 from notifications import receipts
 from notifications.console import readings, tallies
@@ -92,6 +93,13 @@ def test_counts_outlast_a_database_outage(transactional_db, news, api, answer):
     tallies.flush()
 
     assert Tally.objects.get(span=tallies.ALL_TIME).count == 1
+
+
+def test_records_that_wait_to_be_published_are_counted(api, settings):
+    settings.KAFKA_BOOTSTRAP_SERVERS = "127.0.0.1:1"
+    outbox.publish([outbox.Record("statuses", b"{}")] * 2)
+
+    assert figures(api.request("GET", "/metrics"))["visnyk_outbox",] == 2
 
 
 def test_the_alert_rules_use_only_metrics_that_exist(history, api, settings):
