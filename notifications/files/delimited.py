@@ -10,7 +10,15 @@ import chardet
 
 from core.errors import Refused
 from notifications.files import columns
-from notifications.files.tables import HEADER_WITHIN, MAX_ROW_CHARACTERS, Row, Table, refusal, row_too_long
+from notifications.files.tables import (
+    HEADER_WITHIN,
+    MAX_ROW_CHARACTERS,
+    Row,
+    Table,
+    refusal,
+    row_too_long,
+    without_empty,
+)
 
 SAMPLE_BYTES = 1024 * 1024
 
@@ -30,7 +38,14 @@ def read(file: IO[bytes]) -> Table:
         raise columns.no_header()
     delimiter = min(headers, key=lambda each: (headers[each].line, -len(headers[each].cells)))
     header = headers[delimiter]
-    return Table(header, (row for row in _rows(text, delimiter) if row.line > header.line))
+
+    def body() -> Iterator[Row]:
+        return (row for row in _rows(text, delimiter) if row.line > header.line)
+
+    # Reading is quick beside checking, so too many rows or a broken quote are refused before any row is checked.
+    for _ in without_empty(body()):
+        pass
+    return Table(header, body())
 
 
 def _encoding(file: IO[bytes]) -> str:

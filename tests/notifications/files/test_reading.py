@@ -131,14 +131,14 @@ def test_a_file_that_cannot_be_read_for_certain_is_refused_with_the_cause(conten
         read(content)
 
 
-def test_a_file_over_a_limit_is_refused(monkeypatch):
+def test_a_file_over_a_limit_is_refused_before_any_row_is_checked(monkeypatch):
     monkeypatch.setattr(tables, "MAX_ROWS", 3)
     monkeypatch.setattr(tables, "MAX_BYTES", 200)
 
     assert len(read(people(3))) == 3
     for content in (people(4), people(1) + " " * 200):
-        with pytest.raises(TooLarge):
-            read(content)
+        with pytest.raises(TooLarge), reading.table_in(io.BytesIO(content.encode())):
+            pytest.fail("Its rows were handed over to be checked.")
 
 
 def with_shared_strings(strings, rows, row_tag="<row>"):
