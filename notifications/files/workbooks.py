@@ -6,7 +6,6 @@ a hidden row.
 
 import contextlib
 import itertools
-import re
 import string
 import tempfile
 import warnings
@@ -15,7 +14,7 @@ from array import array
 from collections.abc import Iterator
 from typing import IO, Any
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser, fromstring
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from openpyxl.reader.excel import ExcelReader
 from openpyxl.utils import column_index_from_string
@@ -30,6 +29,8 @@ MAX_UNPACKED_BYTES = 4 * 1024**3
 LAST_LINE = 2**31 - 1
 MAX_PIECE_BYTES = 8 * 1024 * 1024
 """Of XML that is held at once: a row, a string, or a part that is read whole."""
+MAX_PIECE_TAGS = 250_000
+"""An element takes far more memory than its few bytes."""
 
 # openpyxl has no error of its own for a damaged file.
 _DAMAGE = (BadZipFile, zlib.error, ParseError, OSError, EOFError, LookupError, ValueError, TypeError, RuntimeError)
@@ -61,6 +62,21 @@ def _refusing_damage() -> Iterator[None]:
         raise refusal("This is not an xlsx workbook, or it is damaged. Save it again as xlsx or CSV.") from None
 
 
+def _check_piece(size: int, tags: int) -> None:
+    if size > MAX_PIECE_BYTES or tags > MAX_PIECE_TAGS:
+        raise TooLarge.because("file", "The workbook holds too much besides its rows. Save it as CSV.")
+
+
+class _Archive(ZipFile):
+    """Bounds each part that is read whole, whoever reads it and whatever its name."""
+
+    def read(self, name: str | ZipInfo, pwd: bytes | None = None) -> bytes:
+        with self.open(name) as part:
+            content = part.read(MAX_PIECE_BYTES + 1)
+        _check_piece(len(content), content.count(b"<"))
+        return content
+
+
 class _Strings:
     """A workbook's shared strings, on disk."""
 
@@ -79,10 +95,9 @@ class _Strings:
 class _Book:
     def __init__(self, file: IO[bytes], spool: IO[bytes]) -> None:
         reader: Any = ExcelReader(file, read_only=True, data_only=True, keep_links=False)
-        self._archive = reader.archive
+        self._archive = reader.archive = _Archive(file)
         sizes = {part.filename: part.file_size for part in self._archive.infolist()}
-        read_whole = [size for name, size in sizes.items() if re.search(r"Types\]|workbook|styles|\.rels$", name)]
-        if sum(sizes.values()) >= MAX_UNPACKED_BYTES or max(read_whole, default=0) > MAX_PIECE_BYTES:
+        if sum(sizes.values()) >= MAX_UNPACKED_BYTES:
             raise TooLarge.because("file", "The workbook is too large once unpacked. Save it as CSV.")
         reader.read_manifest()
         reader.read_workbook()
@@ -124,16 +139,15 @@ class _Book:
         builder = TreeBuilder()
         document = builder.start("document", {})
         parser = XMLParser(target=builder)
-        held = 0
+        size = tags = 0
         with self._archive.open(path) as source:
             while block := source.read(65536):
                 parser.feed(block)
-                held += len(block)
+                size, tags = size + len(block), tags + block.count(b"<")
                 if (parent := document.find(parent_path)) is not None and len(parent) > 1:
                     yield from parent[:-1]
                     del parent[:-1]
-                    held = 0
-                if held > MAX_PIECE_BYTES:
-                    raise TooLarge.because("file", "The workbook holds too much besides its rows. Save it as CSV.")
+                    size = tags = 0
+                _check_piece(size, tags)
         parser.close()
         yield from document.iterfind(f"{parent_path}/*")

@@ -291,6 +291,14 @@ FILES_PAST_A_LIMIT = {
     "row": (lambda: b"email\n" + b"x" * (HEADROOM + MB), "1,000,000 characters"),
     "cell": (lambda: b"email\n" + b"x" * 131_073, "131072"),
     "workbook's cell": (lambda: workbook_with("xl/worksheets/sheet1.xml", b"<t>", b"x", HEADROOM), "Save it as CSV"),
+    "workbook's row of empty cells": (
+        lambda: workbook_with("xl/worksheets/sheet1.xml", b"</c>", b"<c/>", 20 * MB),
+        "Save it as CSV",
+    ),
+    "workbook's many styles": (
+        lambda: workbook_with("xl/styles.xml", b'<cellXfs count="1">', b"<xf/>", 7 * MB),
+        "Save it as CSV",
+    ),
     "workbook's styles": (lambda: workbook_with("xl/styles.xml", b"</fonts>", b" ", HEADROOM), "Save it as CSV"),
 }
 
