@@ -14,7 +14,7 @@ from core.kafka.recreation import RecreationWatch
 BATCH_SIZE = 500
 PATIENCE = 30.0
 
-_READING = {"auto.offset.reset": "earliest", "isolation.level": "read_committed", "queued.max.messages.kbytes": 8192}
+_READING = {"auto.offset.reset": "earliest", "isolation.level": "read_committed", "queued.max.messages.kbytes": 2048}
 
 
 class Received(NamedTuple):
