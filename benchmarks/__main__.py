@@ -33,20 +33,39 @@ def main():
     parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
     parser.add_argument("--json", type=Path, metavar="FILE")
     parser.add_argument("--scale", type=float, default=1, help="multiplies every case's size")
+    parser.add_argument("--rounds", type=int, default=1, help="runs every case so often, and keeps its median ratio")
     options = parser.parse_args()
     if unknown := set(options.cases) - CASES.keys():
         parser.error(f"no such case: {', '.join(unknown)}")
 
-    results = []
-    print(f"{'case':14}{'visnyk':>12}{'reference':>12}{'ratio':>8}")
+    rounds = {case: [] for case in options.cases or CASES}
     with Lab(options.scale) as lab:
-        for case in options.cases or CASES:
-            visnyk, reference = CASES[case](lab)
-            ratio = reference / visnyk if case in LESS_IS_BETTER else visnyk / reference
-            print(f"{case:14}{visnyk:12,.0f}{reference:12,.0f}{ratio:8.2f}", flush=True)
-            results.append({"case": case, "visnyk": visnyk, "reference": reference, "ratio": ratio})
-            if options.json:
-                options.json.write_text(json.dumps(results, indent=2))
+        for _ in range(options.rounds):
+            lab.start_round()
+            print(f"{'case':14}{'visnyk':>12}{'reference':>12}{'ratio':>8}")
+            for case, results in rounds.items():
+                results.append(measure(lab, case))
+                print(row(results[-1]), flush=True)
+                if options.json:
+                    medians = [median(each) for each in rounds.values() if each]
+                    options.json.write_text(json.dumps(medians, indent=2))
+    if options.rounds > 1:
+        print("The median round of each case", *(row(median(results)) for results in rounds.values()), sep="\n")
+
+
+def measure(lab, case):
+    visnyk, reference = CASES[case](lab)
+    ratio = reference / visnyk if case in LESS_IS_BETTER else visnyk / reference
+    return {"case": case, "visnyk": visnyk, "reference": reference, "ratio": ratio}
+
+
+def median(results):
+    """Of an even number, the worse of the middle two."""
+    return sorted(results, key=lambda result: result["ratio"])[(len(results) - 1) // 2]
+
+
+def row(result):
+    return "{case:14}{visnyk:12,.0f}{reference:12,.0f}{ratio:8.2f}".format(**result)
 
 
 main()

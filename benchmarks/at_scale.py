@@ -1,5 +1,6 @@
 """Whether speed and memory hold as rows pile up."""
 
+import contextlib
 import re
 import statistics
 import subprocess
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import requests
 
-from benchmarks import workload
+from benchmarks import costs, workload
 from benchmarks.from_kafka import RECORDS, mails_a_second
 from tests.support.issuer import Issuer
 
@@ -45,16 +46,17 @@ def growth(lab):
 def memory(lab):
     """The largest process's peak in MB, from a backlog on Kafka until its last mail."""
 
-    def peak(count):
+    def peak(count, *, show_costs=False):
         with lab.site() as site:
-            site.start("web")
-            mails_a_second(site, count)
+            with costs.printed(lab, site, count) if show_costs else contextlib.nullcontext():
+                site.start("web")
+                print(f"  {count:<12,}{mails_a_second(site, count):12,.0f} mails a second")
             groups = ",".join(str(process.pid) for process in site.processes)
             pids = subprocess.run(["pgrep", "-g", groups], capture_output=True, text=True, check=True).stdout.split()
             peaks = [re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1] for pid in pids]
             return max(map(int, peaks)) / 1024
 
-    return peak(lab.size(1_000_000)), peak(10_000)
+    return peak(lab.size(1_000_000), show_costs=True), peak(10_000)
 
 
 def _rates(lab, count):

@@ -1,5 +1,6 @@
 """Records on `user-notifications` to their last delivery."""
 
+import functools
 import subprocess
 import sys
 import time
@@ -55,8 +56,13 @@ def email_rate(lab):
         return mails_a_second(site, lab.size(RECORDS))
 
 
+def beside_email(measure):
+    """Makes a case of a variant of `email`. The reference runs straight after it, since the machine's pace drifts."""
+    return functools.wraps(measure)(lambda lab: (measure(lab), email_rate(lab)))
+
+
 def email(lab):
-    return lab.once(email_rate), lab.once(post_office_rate)
+    return email_rate(lab), lab.once(post_office_rate)
 
 
 def inbox(lab):
@@ -71,6 +77,7 @@ def inbox(lab):
     return rate, lab.once(post_office_rate)
 
 
+@beside_email
 def policy(lab):
     """Each recipient is a person with preferences of their own; quiet hours and the rate limit are on."""
     count = lab.size(RECORDS)
@@ -93,9 +100,10 @@ def policy(lab):
         )
         rate = mails_a_second(site, count, record)
         assert site.query("SELECT count(*) FROM notifications_charge") == [(count,)]
-    return rate, lab.once(email_rate)
+    return rate
 
 
+@beside_email
 def isolation(lab):
     """The `email` case while every connection to the SMS provider hangs."""
     with lab.site() as site, TwilioStandIn() as twilio:
@@ -106,9 +114,10 @@ def isolation(lab):
         site.api.send("text", [{"phone": f"+38067{1_000_000 + number}"} for number in range(5000)])
         rate = mails_a_second(site, lab.size(RECORDS))
         assert twilio.connections
-    return rate, lab.once(email_rate)
+    return rate
 
 
+@beside_email
 def audit(lab):
     """The `email` case with an audit event for each mail."""
     count = lab.size(RECORDS)
@@ -116,7 +125,7 @@ def audit(lab):
         site.start("web")
         rate = mails_a_second(site, count)
         assert len(site.topics.read("audit-events", count)) == count
-    return rate, lab.once(email_rate)
+    return rate
 
 
 def directory(lab):

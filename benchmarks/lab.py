@@ -31,6 +31,9 @@ class Lab(contextlib.ExitStack):
             self._measured[measure] = measure(self)
         return self._measured[measure]
 
+    def start_round(self):
+        self._measured.clear()
+
     @functools.cached_property
     def postgres(self):
         return self.enter_context(Postgres(durable=True))
