@@ -1,7 +1,9 @@
 """The state-registry platform's rules for templates, however they arrive."""
 
+import re
 from collections.abc import Mapping
 
+from babel import localedata
 from msgspec.structs import replace
 
 from core.vocabulary import Channel
@@ -24,6 +26,12 @@ def draft(name: str, channel: str, title: str, content: str, attributes: Mapping
         attributes=dict(attributes),
         inline_css=channel == Channel.EMAIL,
     )
+
+
+def name_and_language(name: str) -> tuple[str, str]:
+    """The registry has no languages, so its authors call the English `permit` `permit-en`."""
+    suffixed = re.fullmatch(r"(.+)-([a-z]{2})", name)
+    return (suffixed[1], suffixed[2]) if suffixed and localedata.exists(suffixed[2]) else (name, "")
 
 
 def with_fixed_policy(template: Draft) -> Draft:

@@ -1,10 +1,8 @@
 """Templates that arrive one at a time in the registry's format, from its publisher or its old database."""
 
 import hashlib
-import re
 from collections.abc import Mapping
 
-from babel import localedata
 from msgspec.structs import replace
 
 from core.errors import Refused
@@ -47,7 +45,7 @@ def checksum(draft: Draft) -> str:
 
 def _translations(draft: Draft) -> list[Draft]:
     """`permit-en` beside `permit` is also its English variant, whichever of the two comes first."""
-    base, language = _split(draft.name)
+    base, language = registry.name_and_language(draft.name)
     if language:
         has_base = store.current(Key(base, draft.channel)).exists()
         return [replace(draft, name=base, language=language)] if has_base else []
@@ -55,10 +53,5 @@ def _translations(draft: Draft) -> list[Draft]:
     return [
         replace(each.draft, name=base, language=parts[1])
         for each in suffixed.select_related("version")
-        if (parts := _split(each.name))[0] == base
+        if (parts := registry.name_and_language(each.name))[0] == base
     ]
-
-
-def _split(name: str) -> tuple[str, str]:
-    suffixed = re.fullmatch(r"(.+)-([a-z]{2})", name)
-    return (suffixed[1], suffixed[2]) if suffixed and localedata.exists(suffixed[2]) else (name, "")

@@ -23,7 +23,7 @@ def read(location: str) -> Found:
         return sunbird_format.read_url(location)
     path = Path(location)
     if not path.is_dir():
-        return own_format.read_block_form(path) if path.suffix == ".html" else sunbird_format.read_file(path)
+        return own_format.read_block_form(path) if path.suffix.lower() == ".html" else sunbird_format.read_file(path)
     if root := registry_format.root_in(path):
         return registry_format.read(root, path)
     return own_format.read(path)

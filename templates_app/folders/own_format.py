@@ -37,7 +37,9 @@ def read(root: Path) -> Found:
         for folder in filter(Path.is_dir, entries(root)):
             with found.noting_faults():
                 _read_folder(folder, root, found)
-        _read_block_forms([path for path in entries(root) if path.suffix == ".html" and not path.is_dir()], root, found)
+        _read_block_forms(
+            [path for path in entries(root) if path.suffix.lower() == ".html" and not path.is_dir()], root, found
+        )
     return found
 
 

@@ -1,10 +1,8 @@
 """A registry's `notifications/<channel>/<name>/` folders."""
 
-import re
 from pathlib import Path
 
 import msgspec
-from babel import localedata
 from msgspec.structs import replace
 
 from core.vocabulary import Channel
@@ -74,6 +72,6 @@ def _read_settings(path: Path, channel: str) -> _Settings:
 def _add_translations(found: Found) -> None:
     """`permit-en` beside `permit` is its English variant. It keeps its own name too, which a process may be using."""
     for key, draft in list(found.drafts.items()):
-        suffixed = re.fullmatch(r"(.+)-([a-z]{2})", key.name)
-        if suffixed and key._replace(name=suffixed[1]) in found.drafts and localedata.exists(suffixed[2]):
-            found.add(replace(draft, name=suffixed[1], language=suffixed[2]), **found.origins[key])
+        name, language = registry.name_and_language(key.name)
+        if language and key._replace(name=name) in found.drafts:
+            found.add(replace(draft, name=name, language=language), **found.origins[key])

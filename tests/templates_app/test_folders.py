@@ -173,7 +173,7 @@ def test_an_import_clears_a_type_only_where_the_files_could_have_given_one(comma
 
     command(
         "import_templates",
-        write(tmp_path, {"reset.html": "{% block html_body %}New{% endblock %}", "code/email.html": "New"}),
+        write(tmp_path, {"reset.HTML": "{% block html_body %}New{% endblock %}", "code/email.html": "New"}),
     )
 
     assert (catalog.family("reset").types, catalog.family("code").types) == ({"otp"}, set())
