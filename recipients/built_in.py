@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 import msgspec
 
+from core.database import rows_among
 from core.vocabulary import Channel
-from recipients.batches import rows_among
 from recipients.models import CHANNELS_OF_KIND
 from recipients.profiles import Lookup, Profile
 

@@ -7,11 +7,11 @@ from typing import Any, Literal, NamedTuple
 from django.conf import settings
 
 from core import configuration
+from core.database import rows_among
 from core.live_settings import values
 from core.vocabulary import Channel, Person
 from recipients import choices, quiet_hours
 from recipients import system_preferences as names
-from recipients.batches import rows_among
 from recipients.choices import Choices, TypeChoices
 from recipients.quiet_hours import QuietPeriod
 

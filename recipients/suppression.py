@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
+from core.database import rows_among
 from core.vocabulary import Channel
-from recipients.batches import rows_among
 from recipients.models import Device, Suppression
 
 CHANNELS = [channel for channel in Channel if channel not in (Channel.INBOX, Channel.PUSH)]
