@@ -16,7 +16,7 @@ from channels import catalog, write_only
 from channels.models import ChannelSwitch, ProviderSetting
 from channels.registry import kinds, settable_kinds
 from core import database
-from core.api.serializers import RefusesUnknownFields
+from core.api.serializers import RefusesUnknownFields, StrictSerializer
 from core.errors import Refused
 from core.vocabulary import Channel
 
@@ -84,7 +84,7 @@ class OneProvider(APIView):
         return Response(status=204)
 
 
-class ChannelSwitchSerializer(RefusesUnknownFields, serializers.Serializer[Any]):
+class ChannelSwitchSerializer(StrictSerializer):
     channel = serializers.CharField(read_only=True)
     on = serializers.BooleanField(required=False, help_text="Deliveries on a channel that is off are skipped.")
     paused = serializers.BooleanField(required=False, help_text="Deliveries on a paused channel wait.")
@@ -111,11 +111,10 @@ class OneChannel(APIView):
     def patch(self, request: Request, channel: str) -> Response:
         """Turn the channel on or off, or pause or resume it."""
         which = _channel(channel)
-        body = ChannelSwitchSerializer(data=request.data)
-        body.is_valid(raise_exception=True)
-        if body.validated_data.get("on") and not catalog.is_deployed(which):
+        changes = ChannelSwitchSerializer.checked(request.data)
+        if changes.get("on") and not catalog.is_deployed(which):
             raise Refused.because("on", "VISNYK_CHANNELS leaves this channel out.")
-        ChannelSwitch.objects.update_or_create(channel=which, defaults=body.validated_data)
+        ChannelSwitch.objects.update_or_create(channel=which, defaults=changes)
         return Response(_state(which))
 
 

@@ -97,6 +97,14 @@ class Receipt(msgspec.Struct, frozen=True):
     """None when the message was delivered or read."""
 
 
+class Awaited(msgspec.Struct, frozen=True):
+    """A sent message whose receipt must be asked for."""
+
+    delivery_id: str
+    reference: str
+    address: str
+
+
 class Forged(Exception):
     """A callback whose signature is missing or wrong."""
 
@@ -118,6 +126,8 @@ class Provider:
     """Most messages in one call. A batch shares a template version."""
     transactional: ClassVar[bool] = False
     """It writes to Visnyk's own database, in the transaction that records the outcome."""
+    caller_supplied: ClassVar[bool] = False
+    """The host comes from the recipient's address and not from the settings."""
     stays_open: ClassVar[bool] = False
     """Receipts arrive on the connection, so an idle one is not closed. It gets `idle` calls instead."""
 
@@ -150,12 +160,6 @@ class Provider:
     def has_callbacks(cls) -> bool:
         return cls.read_callback is not Provider.read_callback
 
-    def poll(self, sent: Sequence["Awaited"]) -> Sequence[Receipt]:
+    def poll(self, sent: Sequence[Awaited]) -> Sequence[Receipt]:
         """Ask after messages, for a provider that has no callbacks."""
         return ()
-
-
-class Awaited(msgspec.Struct, frozen=True):
-    delivery_id: str
-    reference: str
-    address: str

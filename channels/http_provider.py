@@ -1,13 +1,12 @@
 """What the providers that speak HTTP share."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 from channels.config_fields import is_secret, with_defaults
 from channels.contract import Failed, Message, Outcome, Provider, Retry, Unavailable, Unknown
+from channels.quoting import quoted
 from core import http
-
-LONGEST_QUOTE = 200
 
 
 class Interrupted(Exception):
@@ -20,9 +19,6 @@ class Interrupted(Exception):
 
 class HttpProvider(Provider):
     """A subclass writes `post` and `sign_in` for a server that answers. Every other case is turned into an outcome."""
-
-    caller_supplied: ClassVar[bool] = False
-    """The host comes from the recipient's address and not from the settings."""
 
     def __init__(self, name: str, config: Mapping[str, Any]) -> None:
         super().__init__(name, with_defaults(type(self), config))
@@ -52,13 +48,11 @@ class HttpProvider(Provider):
         self.http.close()
 
     def quote(self, code: object, words: str, messages: Sequence[Message] = ()) -> str:
-        """The provider's own words, for operators. Providers echo what they were sent, so that is taken out."""
+        """The code, and the provider's words without secrets and addresses. They might quote a sensitive text."""
         if not words or any(message.sensitive for message in messages):
             return f"{code}."
         secrets = [self.config[name] for name, field in self.Config.base_fields.items() if is_secret(field)]
-        for private in filter(None, (*secrets, *(message.address for message in messages))):
-            words = words.replace(private, "…")
-        return f"{code}: {' '.join(words.replace(chr(0), '').split())[:LONGEST_QUOTE]}"
+        return f"{code}: {quoted(words, *secrets, *(message.address for message in messages))}"
 
 
 def outcome_of(error: Interrupted | http.HttpError) -> Outcome:

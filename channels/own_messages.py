@@ -6,18 +6,20 @@ Visnyk's own files: django-templated-mail has no sandbox, and renders nothing th
 
 import contextlib
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django.conf import settings
 from django.template import Context, Node
 from django.utils.html import linebreaks
+from django.utils.translation import gettext as _
 from templated_mail.mail import BaseEmailMessage
 
 from channels import catalog
-from channels.contract import Message, Outcome, Unavailable
+from channels.contract import Failed, Message, Outcome, Unavailable
 from core.ids import new_id
 from core.vocabulary import Channel, Priority
+from recipients.addresses import normalise
 from templates_app.content import Content
 
 LIFETIME = 3600
@@ -31,25 +33,28 @@ class _Wording(BaseEmailMessage):  # type: ignore[misc]
 
 
 def send_mail(address: str, template_name: str, context: Mapping[str, Any]) -> Outcome:
-    """Send through the first email provider that is available."""
-    outcome: Outcome = Unavailable("No email provider is set up.")
-    for provider in catalog.serving(Channel.EMAIL):
-        outcome = send_through(provider, address, template_name, context)
+    content = render(template_name, context, Channel.EMAIL)
+    return send(Channel.EMAIL, catalog.serving(Channel.EMAIL), address, content)
+
+
+def send(channel: Channel, providers: Sequence[catalog.Configured], address: str, content: Content) -> Outcome:
+    """Through the first of the providers that is available, to an address as someone typed it."""
+    try:
+        address = _recipient_id(address) if channel is Channel.INBOX else normalise(channel, address)
+    except ValueError as error:
+        return Failed(str(error))
+    expires_at = time.time() + LIFETIME
+    message = Message(new_id(), address, content, expires_at, Priority.IMMEDIATE, realm=settings.DEFAULT_REALM)
+    outcome: Outcome = Unavailable(_("Its channel has no provider."))
+    for provider in providers:
+        with contextlib.closing(provider.connect()) as connection:
+            outcome = connection.send(message)
         if not isinstance(outcome, Unavailable):
             break
     return outcome
 
 
-def send_through(provider: catalog.Configured, address: str, template_name: str, context: Mapping[str, Any]) -> Outcome:
-    content = _render(template_name, context, provider.provider.channel)
-    message = Message(
-        new_id(), address, content, time.time() + LIFETIME, Priority.IMMEDIATE, realm=settings.DEFAULT_REALM
-    )
-    with contextlib.closing(provider.connect()) as connection:
-        return connection.send_batch([message])[0]
-
-
-def _render(template_name: str, context: Mapping[str, Any], channel: Channel) -> Content:
+def render(template_name: str, context: Mapping[str, Any], channel: Channel) -> Content:
     wording = _Wording(context=dict(context), template_name=template_name)
     wording.render()
     if not (wording.subject and wording.body):
@@ -58,3 +63,9 @@ def _render(template_name: str, context: Mapping[str, Any], channel: Channel) ->
     if channel != Channel.EMAIL:
         return Content(subject, wording.body)
     return Content(subject, wording.html or linebreaks(wording.body, autoescape=True), text=wording.body)
+
+
+def _recipient_id(text: str) -> str:
+    if not (0 < len(text.strip()) <= 255 and text.isprintable()):
+        raise ValueError(_("An inbox is named by its recipient's id."))
+    return text.strip()

@@ -31,14 +31,16 @@ _WEB_PUSH_KEY = re.compile(r"[\w-]+=*", re.ASCII)
 _LANGUAGE = re.compile(r"([a-z]{2,3})(?:[-_]([a-z]{4}))?(?:[-_]([a-z]{2}|[0-9]{3}))?")
 
 
-class _Keys(msgspec.Struct):
+class SubscriptionKeys(msgspec.Struct):
     p256dh: str
     auth: str
 
 
-class _Subscription(msgspec.Struct):
+class Subscription(msgspec.Struct):
+    """A browser's Web Push address."""
+
     endpoint: str
-    keys: _Keys
+    keys: SubscriptionKeys
 
 
 def normalise(channel: Channel, text: str) -> str:
@@ -124,7 +126,7 @@ def _device(text: str) -> str:
             raise ValueError('A device is an FCM token, "fid:" and an installation id, or a Web Push subscription.')
         return text
     try:
-        subscription = msgspec.json.decode(text, type=_Subscription)
+        subscription = msgspec.json.decode(text, type=Subscription)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         raise ValueError("A Web Push subscription is JSON with endpoint, keys.p256dh and keys.auth.") from None
     if not all(map(_WEB_PUSH_KEY.fullmatch, (subscription.keys.p256dh, subscription.keys.auth))):

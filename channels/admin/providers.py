@@ -96,7 +96,7 @@ class ProviderAdmin(ModelAdmin):  # type: ignore[misc]
             _send_test_message(request, provider, form.cleaned_data["address"])
             change_log.note(request, ProviderSetting, name, gettext_noop("Sent a test message"))
             return redirect(request.path)
-        signs_in = not getattr(provider.provider, "caller_supplied", False) and not provider.provider.transactional
+        signs_in = not (provider.provider.caller_supplied or provider.provider.transactional)
         return self._page(
             request, "test_provider", title=_("Test %(name)s") % {"name": name}, form=form, signs_in=signs_in
         )
@@ -125,7 +125,9 @@ def _check(request: HttpRequest, provider: catalog.Configured) -> None:
 
 def _send_test_message(request: HttpRequest, provider: catalog.Configured, address: str) -> None:
     context = {"operator": request.user.get_username(), "provider": provider.name}
-    outcome = own_messages.send_through(provider, address, "channels/mail/test_message.html", context)
+    channel = provider.provider.channel
+    content = own_messages.render("channels/mail/test_message.html", context, channel)
+    outcome = own_messages.send(channel, [provider], address, content)
     if isinstance(outcome, Sent):
         messages.success(request, _("The provider took the test message."))
     else:

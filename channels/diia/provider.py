@@ -17,8 +17,8 @@ from channels.contract import Awaited, Failed, Message, Outcome, Receipt, Retry,
 from channels.diia.template_ids import template_id
 from channels.diia.wording import Wording
 from channels.http_provider import HttpProvider, Interrupted, is_outage, outcome_of, unreadable
-from channels.tokens import shared_token
 from core import http
+from core.tokens import bearer, shared_token
 from core.vocabulary import Channel
 from templates_app.content import Content
 
@@ -158,7 +158,9 @@ class Diia(HttpProvider):
 
     def _call(self, method: str, path: str, body: object = None) -> http.Reply:
         url = f"{self.host}/api/v1{path}"
-        return self._token.call(self._new_token, lambda auth: self.http.request(method, url, headers=auth, json=body))
+        return self._token.call(
+            self._new_token, lambda token: self.http.request(method, url, headers=bearer(token), json=body)
+        )
 
     def _new_token(self) -> tuple[str, float]:
         reply = self.http.get(f"{self.host}/api/v1/auth/partner/{quote(self.config['partner_token'], safe='')}")

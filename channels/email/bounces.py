@@ -7,6 +7,7 @@ import re
 
 from channels.contract import Blame, Failed, Receipt
 from channels.email.replies import DEAD_ADDRESS
+from channels.quoting import quoted
 from core.secrets import keyed_hash
 
 _TAG = re.compile(r"\+([0-9a-f]{32})([0-9a-f]{12})@")
@@ -20,7 +21,10 @@ def return_path(bounce_address: str, delivery_id: str) -> str:
 
 def read(raw: bytes) -> list[Receipt]:
     """Empty for anything but a report of failure or delivery, sent to a return path of ours."""
-    report = email.message_from_bytes(raw)
+    try:
+        report = email.message_from_bytes(raw)
+    except RecursionError:
+        return []
     addressed_to = " ".join(str(value) for name in _ADDRESSED_TO for value in report.get_all(name, []))
     tags = _TAG.findall(addressed_to.lower())
     delivery_id = next((id_ for id_, signature in tags if hmac.compare_digest(signature, _signature(id_))), None)
@@ -29,7 +33,7 @@ def read(raw: bytes) -> list[Receipt]:
     return [
         receipt
         for part in _children(report)
-        if part.get_content_type() in ("message/delivery-status", "message/global-delivery-status")
+        if part.get_content_type() == "message/delivery-status"
         for fields in _children(part)
         if (receipt := _receipt(delivery_id, fields))
     ]
@@ -46,7 +50,8 @@ def _receipt(delivery_id: str, fields: email.message.Message) -> Receipt | None:
         return Receipt(delivery_id)
     if action != "failed":
         return None
-    diagnosis = " ".join(str(fields.get("Diagnostic-Code", "")).split())[:200]
+    address = str(fields.get("Final-Recipient", "")).rpartition(";")[2].strip()
+    diagnosis = quoted(str(fields.get("Diagnostic-Code", "")), address)
     blame = Blame.DEAD_ADDRESS if status in DEAD_ADDRESS else Blame.MESSAGE
     return Receipt(delivery_id, failure=Failed(f"Bounced with {status[:12]}. {diagnosis}".strip(), blame))
 

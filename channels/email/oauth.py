@@ -1,47 +1,37 @@
 """Access tokens for XOAUTH2."""
 
-import time
+import contextlib
 from collections.abc import Mapping
 from typing import Any
 
-import msgspec
-
 from core import http
-
-RENEW_EARLY = 120
-
-_tokens: dict[tuple[str, ...], tuple[str, float]] = {}
+from core.tokens import Grant, shared_token
 
 
-class _Grant(msgspec.Struct):
-    access_token: str
-    expires_in: float = 3600
+class OAuthClient:
+    """Signs in by refresh token if the settings have one, else by client credentials."""
 
+    def __init__(self, config: Mapping[str, Any]) -> None:
+        self._url = config["oauth_token_url"]
+        names = ("client_id", "client_secret", "scope", "refresh_token")
+        self._form = {name: value for name in names if (value := config.get(f"oauth_{name}"))}
+        self._form["grant_type"] = "refresh_token" if "refresh_token" in self._form else "client_credentials"
+        self._token = shared_token(self._url, *self._form.items())
 
-def access_token(config: Mapping[str, Any]) -> str:
-    """By refresh token if the settings have one, else by client credentials. Raises OSError."""
-    token, renew_at = _tokens.get(_key(config), ("", 0))
-    if time.time() < renew_at:
-        return token
-    form = {name: config.get(f"oauth_{name}") for name in ("client_id", "client_secret", "scope", "refresh_token")}
-    form["grant_type"] = "refresh_token" if form["refresh_token"] else "client_credentials"
-    client = http.Client()
-    try:
-        reply = client.post(config["oauth_token_url"], data={name: value for name, value in form.items() if value})
-    except http.HttpError as error:
-        raise OSError(f"no OAuth token: {error}") from None
-    finally:
-        client.close()
-    grant: _Grant | None = reply.json(_Grant)
-    if not reply.ok or grant is None:
-        raise OSError(f"no OAuth token: the token service answered HTTP {reply.status}")
-    _tokens[_key(config)] = grant.access_token, time.time() + grant.expires_in - RENEW_EARLY
-    return grant.access_token
+    def access_token(self) -> str:
+        """Raises OSError, as the rest of opening a session does."""
+        try:
+            return self._token.get(self._new_token)
+        except http.HttpError as error:
+            raise OSError(f"no OAuth token: {error}") from None
 
+    def forget_token(self) -> None:
+        self._token.forget()
 
-def forget_token(config: Mapping[str, Any]) -> None:
-    _tokens.pop(_key(config), None)
-
-
-def _key(config: Mapping[str, Any]) -> tuple[str, ...]:
-    return tuple(str(value) for name, value in sorted(config.items()) if name.startswith("oauth_"))
+    def _new_token(self) -> tuple[str, float]:
+        with contextlib.closing(http.Client()) as client:
+            reply = client.post(self._url, data=self._form)
+        grant: Grant = reply.json(Grant) or Grant()
+        if not (reply.ok and grant.access_token):
+            raise OSError(f"no OAuth token: the token service answered HTTP {reply.status}")
+        return grant.access_token, grant.expires_in

@@ -30,13 +30,10 @@ class Server(NamedTuple):
         try:
             parts = urlsplit(url)
             port = parts.port or PORTS[parts.scheme]
-            if (
-                parts.scheme not in PORTS
-                or not parts.hostname
-                or parts.path.strip("/")
-                or parts.query
-                or parts.fragment
-            ):
+            if parts.scheme not in PORTS or parts.path.strip("/") or parts.query or parts.fragment:
+                raise ValueError
+            # As the socket module will, where a bad name is no OSError.
+            if not (host := (parts.hostname or "").encode("idna").decode()):
                 raise ValueError
         except (ValueError, KeyError):
             raise ValueError(
@@ -48,7 +45,7 @@ class Server(NamedTuple):
         user, password = unquote(parts.username or ""), unquote(parts.password or "")
         if not (user + password).isascii():
             raise ValueError("The user and password may have only ASCII characters.")
-        return cls(parts.scheme, parts.hostname, port, user, password)
+        return cls(parts.scheme, host, port, user, password)
 
     def open(self, oauth_token: Callable[[], str] | None = None) -> smtplib.SMTP:
         """Greet, secure and sign in. Raises OSError, of which smtplib's and ssl's errors are kinds."""
@@ -62,6 +59,8 @@ class Server(NamedTuple):
             else:
                 session = smtplib.SMTP(self.host, self.port, name, REPLY_SECONDS)
             on_failure.callback(session.close)
+            if "." not in name:
+                session.local_hostname = _address_literal(session)
             if self.scheme == "smtp+tls":
                 session.starttls(context=tls_context())
             session.ehlo_or_helo_if_needed()
@@ -73,6 +72,13 @@ class Server(NamedTuple):
                 session.login(self.user, self.password)
             on_failure.pop_all()
         return session
+
+
+def _address_literal(session: smtplib.SMTP) -> str:
+    """RFC 5321 wants this of a client without a full host name, as a container is."""
+    assert session.sock
+    address = session.sock.getsockname()[0]
+    return f"[IPv6:{address}]" if ":" in address else f"[{address}]"
 
 
 def exchange(session: smtplib.SMTP, request: bytes, count: int = 1, seconds: float = REPLY_SECONDS) -> list[Reply]:

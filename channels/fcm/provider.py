@@ -16,8 +16,8 @@ from django.utils.translation import gettext_lazy as _
 from channels.config_fields import SecretField, ServiceUrlField
 from channels.contract import Blame, Failed, Message, Outcome, Retry, Sent, Unavailable
 from channels.http_provider import HttpProvider, Interrupted, is_outage, unreadable
-from channels.tokens import shared_token
 from core import http
+from core.tokens import Grant, bearer, shared_token
 from core.vocabulary import Channel, Priority
 
 SCOPE = "https://www.googleapis.com/auth/firebase.messaging"
@@ -82,12 +82,6 @@ class Answer(msgspec.Struct):
     error: Error | None = None
 
 
-class Grant(msgspec.Struct):
-    access_token: str = ""
-    expires_in: float = 3600
-    error_description: str = ""
-
-
 class Fcm(HttpProvider):
     kind = "fcm"
     channel = Channel.PUSH
@@ -102,7 +96,9 @@ class Fcm(HttpProvider):
 
     def post(self, message: Message) -> Outcome:
         body = {"message": _payload(message)}
-        reply = self._token.call(self._new_token, lambda auth: self.http.post(self._url, headers=auth, json=body))
+        reply = self._token.call(
+            self._new_token, lambda token: self.http.post(self._url, headers=bearer(token), json=body)
+        )
         answer: Answer = reply.json(Answer) or Answer()
         if reply.ok and answer.name:
             return Sent(answer.name)

@@ -26,6 +26,8 @@ logger = logging.getLogger(__name__)
 
 KEEP_ALIVE_SECONDS = 30.0
 REBIND_SECONDS = 5.0
+THROTTLE_SECONDS = 1.0
+THROTTLED_PART_TRIES = 5
 LONGEST_VALIDITY = 48 * 3600
 MOST_PARTS = 255
 DATA_CODING = {Encoding.GSM7: 0, Encoding.UCS2: 8}
@@ -101,8 +103,9 @@ class Smpp(Provider):
         if isinstance(session, Unavailable):
             return session
         for number, part in enumerate(parts, 1):
+            body = self._submit(message, encoding, part, number, len(parts))
             try:
-                answer = session.ask(Command.SUBMIT_SM, self._submit(message, encoding, part, number, len(parts)))
+                answer = session.ask(Command.SUBMIT_SM, body) if number == 1 else _submit_patiently(session, body)
             except OSError as error:
                 self._drop()
                 return Unknown(f"{self.config['host']} did not answer: {_cause(error)}.")
@@ -169,7 +172,7 @@ class Smpp(Provider):
             self._drop()
         words, outcome = STATUSES.get(status, OTHER_STATUS)
         detail = f"SMPP status 0x{status:02X}: {words}."
-        return Unavailable(detail, after=1) if status == THROTTLED else outcome(detail)
+        return Unavailable(detail, after=THROTTLE_SECONDS) if status == THROTTLED else outcome(detail)
 
     def _take_receipts(self, bodies: Sequence[bytes]) -> bool:
         found = [receipt for body in bodies if (receipt := receipts.read(body, self.config["receipt_ids"]))]
@@ -199,6 +202,15 @@ class Smpp(Provider):
         if self._session:
             self._session.close()
         self._session = None
+
+
+def _submit_patiently(session: Session, body: bytes) -> pdus.Pdu:
+    """For a later part. A new attempt would pay for the earlier ones again, and be throttled at the same place."""
+    for _try in range(THROTTLED_PART_TRIES - 1):
+        if (answer := session.ask(Command.SUBMIT_SM, body)).status != THROTTLED:
+            return answer
+        time.sleep(THROTTLE_SECONDS)
+    return session.ask(Command.SUBMIT_SM, body)
 
 
 def _cause(error: OSError) -> str:

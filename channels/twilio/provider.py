@@ -27,7 +27,9 @@ BLAME = {
     30006: Blame.DEAD_ADDRESS,
     21610: Blame.OPTED_OUT,
 }
-ACCOUNT_OR_SENDER = {20003, 20404, 20429, 21212, 21606, 21611, 30002, 30034}
+ACCOUNT = {20003, 20404, 20429, 30002}
+SENDER = {21212, 21606, 21611, 21659, 21660, 21661, 21701, 21704, 30034}
+BAD_CALLBACK_URL = 21609
 # A country that is switched off, or a trial account's unverified number. Other recipients can still be reached.
 SET_UP_FOR_THIS_NUMBER = {21408, 21608}
 
@@ -63,7 +65,7 @@ class Twilio(HttpProvider):
         detail = self.quote(f"Twilio error {answer.code}", answer.message, [message])
         if answer.code in SET_UP_FOR_THIS_NUMBER:
             return Retry(detail)
-        if answer.code in ACCOUNT_OR_SENDER or is_outage(reply):
+        if answer.code in (*ACCOUNT, *SENDER, BAD_CALLBACK_URL) or is_outage(reply):
             return Unavailable(detail, reply.retry_after)
         return Failed(detail, BLAME.get(answer.code, Blame.MESSAGE))
 

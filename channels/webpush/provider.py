@@ -1,8 +1,7 @@
 """Push to browsers: RFC 8030, encrypted by RFC 8291 and signed by RFC 8292 (VAPID)."""
 
+import functools
 import time
-from collections.abc import Mapping
-from typing import Any
 
 import http_ece
 import jwt
@@ -19,11 +18,12 @@ from channels.http_provider import HttpProvider, outcome_at_own_host
 from channels.media import WEB_PUSH
 from core import http
 from core.vocabulary import Channel, Priority
+from recipients.addresses import Subscription, SubscriptionKeys
 
 CURVE = ec.SECP256R1()
 LARGEST_PAYLOAD = 3993
 LONGEST_TTL = 28 * 24 * 3600
-SIGNATURE_SECONDS = 12 * 3600
+SIGNATURE_SECONDS = 6 * 3600
 URGENCY = {Priority.IMMEDIATE: "high", Priority.NORMAL: "normal", Priority.BULK: "low"}
 
 
@@ -54,16 +54,6 @@ class WebPushConfig(forms.Form):
             self.cleaned_data.update(private_key=private_key, public_key=_public_key(key))
 
 
-class Keys(msgspec.Struct):
-    p256dh: str
-    auth: str
-
-
-class Subscription(msgspec.Struct):
-    endpoint: str
-    keys: Keys
-
-
 class WebPush(HttpProvider):
     kind = "webpush"
     channel = Channel.PUSH
@@ -71,11 +61,6 @@ class WebPush(HttpProvider):
     Config = WebPushConfig
     default_connections = 32
     caller_supplied = True
-
-    def __init__(self, name: str, config: Mapping[str, Any]) -> None:
-        super().__init__(name, config)
-        self._key = _private_key(self.config["private_key"])
-        self._public_key = _public_key(self._key)
 
     def post(self, message: Message) -> Outcome:
         content = message.content
@@ -101,9 +86,9 @@ class WebPush(HttpProvider):
         return Failed(detail) if reply.status in (400, 413) else Retry(detail, reply.retry_after)
 
     def _headers(self, message: Message, origin: str) -> dict[str, str]:
-        claims = {"aud": origin, "sub": self.config["contact"], "exp": int(time.time()) + SIGNATURE_SECONDS}
+        period = int(time.time() // SIGNATURE_SECONDS)
         return {
-            "Authorization": f"vapid t={jwt.encode(claims, self._key, 'ES256')}, k={self._public_key}",
+            "Authorization": _authorization(self.config["private_key"], self.config["contact"], origin, period),
             "Content-Encoding": "aes128gcm",
             "Content-Type": "application/octet-stream",
             "TTL": str(message.seconds_to_live(LONGEST_TTL)),
@@ -113,7 +98,15 @@ class WebPush(HttpProvider):
         }
 
 
-def _encrypt(payload: bytes, keys: Keys) -> bytes:
+@functools.lru_cache(maxsize=256)
+def _authorization(private_key: str, contact: str, origin: str, period: int) -> str:
+    """Kept for a period, since Apple asks for a new signature at most once an hour. It is good for one period more."""
+    key = _private_key(private_key)
+    claims = {"aud": origin, "sub": contact, "exp": (period + 2) * SIGNATURE_SECONDS}
+    return f"vapid t={jwt.encode(claims, key, 'ES256')}, k={_public_key(key)}"
+
+
+def _encrypt(payload: bytes, keys: SubscriptionKeys) -> bytes:
     body: bytes = http_ece.encrypt(
         payload,
         private_key=ec.generate_private_key(CURVE),

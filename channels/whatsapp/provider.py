@@ -10,22 +10,22 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
 from channels.config_fields import SecretField, ServiceUrlField
-from channels.contract import Blame, Failed, Forged, Message, Outcome, Receipt, Retry, Sent, Unavailable
+from channels.contract import Failed, Forged, Message, Outcome, Receipt, Retry, Sent, Unavailable
 from channels.http_provider import HttpProvider, Interrupted, is_outage, unreadable
 from channels.whatsapp.formats import Answer, Callback, Error, Status
 from core import http
+from core.tokens import bearer
 from core.vocabulary import Channel
 from templates_app.content import Content
 
 # Meta answers 400 to nearly everything, so the code decides.
 THROTTLED_OR_DOWN = {1, 2, 4, 80007, 130429, 131000, 131016, 131057}
-ACCOUNT = {0, 3, 10, 190, *range(200, 300), 368, 131005, 131031, 131042, 131048}
+ACCOUNT = {0, 3, 10, 190, *range(200, 300), 368, 131005, 131031, 131037, 131042, 131045, 131048, 133010}
 NO_SUCH_PHONE_NUMBER_ID = (100, 33)
 # A missing, paused or disabled template needs the operator, but must not hold up the other templates.
 TEMPLATE_NOT_READY = {132001, 132015, 132016}
 SAME_RECIPIENT_TOO_FAST = 131056
 SECONDS_BETWEEN_MESSAGES_TO_ONE_RECIPIENT = 6
-BLAME = {131050: Blame.OPTED_OUT}
 
 _DELIVERY_ID = re.compile(r"[0-9a-f]{32}")
 
@@ -70,7 +70,8 @@ class WhatsApp(HttpProvider):
         misconfigured = error.code in ACCOUNT or (error.code, error.error_subcode) == NO_SUCH_PHONE_NUMBER_ID
         if misconfigured or error.code in THROTTLED_OR_DOWN or is_outage(reply):
             return Unavailable(detail, reply.retry_after)
-        return Failed(detail, BLAME.get(error.code, Blame.MESSAGE))
+        # No error blames the address: one who stopped marketing messages (131050) still needs codes and notices.
+        return Failed(detail)
 
     def sign_in(self) -> None:
         reply = self._call("GET", "")
@@ -103,9 +104,7 @@ class WhatsApp(HttpProvider):
         if status.status == "failed":
             error = status.errors[0] if status.errors else Error()
             # Only the title: nothing here says whether the message was sensitive, and the details may quote it.
-            failure = Failed(
-                self.quote(f"WhatsApp error {error.code}", error.title), BLAME.get(error.code, Blame.MESSAGE)
-            )
+            failure = Failed(self.quote(f"WhatsApp error {error.code}", error.title))
         # Other systems that send from this number put their own data there.
         ours = _DELIVERY_ID.fullmatch(status.biz_opaque_callback_data)
         return Receipt(ours[0] if ours else "", status.id, failure)
@@ -115,9 +114,7 @@ class WhatsApp(HttpProvider):
 
     def _call(self, method: str, path: str, body: object = None) -> http.Reply:
         url = f"{self.config['url']}/{self.config['phone_number_id']}{path}"
-        return self.http.request(
-            method, url, json=body, headers={"Authorization": f"Bearer {self.config['access_token']}"}
-        )
+        return self.http.request(method, url, json=body, headers=bearer(self.config["access_token"]))
 
 
 def _payload(content: Content) -> dict[str, object]:
@@ -130,10 +127,14 @@ def _payload(content: Content) -> dict[str, object]:
         {"type": "text", "text": " ".join(value.split()), **({"parameter_name": name} if named else {})}
         for name, value in content.parameters.items()
     ]
+    components: list[object] = [{"type": "body", "parameters": parameters}] if parameters else []
+    if attributes.get("category") == "authentication":
+        # Such a template has a button that copies the code, and Meta wants the code again for that.
+        components.append({"type": "button", "sub_type": "url", "index": "0", "parameters": parameters[:1]})
     template = {
         "name": attributes["template"],
         "language": {"code": attributes.get("language", "uk")},
-        "components": [{"type": "body", "parameters": parameters}] if parameters else [],
+        "components": components,
     }
     return {"type": "template", "template": template}
 

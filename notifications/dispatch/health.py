@@ -29,7 +29,7 @@ class Health:
         self._configured = configured
         self._state = ProviderState.objects.filter(name=configured.name)
         # Where each recipient has a host of its own, silence from one says nothing of the others.
-        own_hosts = getattr(configured.provider, "caller_supplied", False)
+        own_hosts = configured.provider.caller_supplied
         self._troubles = (Unavailable,) if own_hosts else (Unavailable, Unknown)
         self._failures = 0
         self._failed_at = 0.0

@@ -1,7 +1,5 @@
 """Users and their roles, from the admin API of one Keycloak realm."""
 
-import threading
-import time
 from collections.abc import Callable
 from urllib.parse import quote
 
@@ -9,12 +7,8 @@ import msgspec
 from django.conf import settings
 
 from core import http
-from recipients.remote.source import Source
-
-
-class _Token(msgspec.Struct):
-    access_token: str
-    expires_in: float
+from core.tokens import Grant, SharedToken, bearer
+from recipients.remote.source import Outage, Source
 
 
 class _User(msgspec.Struct):
@@ -33,9 +27,7 @@ class KeycloakRealm:
         self._token_url = f"{settings.KEYCLOAK_URL}/realms/{quote(name)}/protocol/openid-connect/token"
         self._users_url = f"{settings.KEYCLOAK_URL}/admin/realms/{quote(name)}/users"
         self._credentials = {"grant_type": "client_credentials", "client_id": client_id, "client_secret": client_secret}
-        self._signing_in = threading.Lock()
-        self._token = ""
-        self._renew_at = 0.0
+        self._token = SharedToken()
 
     def subject_by_username(self, username: str) -> str | None:
         wanted = username.lower()
@@ -62,10 +54,10 @@ class KeycloakRealm:
         return self._source.cached(("roles", subject), ask)
 
     def with_token(self, call: Callable[[str], http.Reply]) -> http.Reply:
-        """A token can be withdrawn before it expires, so a refused one is replaced once."""
-        token = self._current_token()
-        reply = call(token)
-        return call(self._current_token(refused=token)) if reply.status == 401 else reply
+        try:
+            return self._token.call(self._new_token, call)
+        except http.NotSent as error:
+            raise Outage(f"Keycloak is not available: {error}") from None
 
     def _only_match(self, search: dict[str, str], matches: Callable[[_User], bool]) -> str | None:
         # Keycloak ignores a parameter that it does not know and lists everyone, so each user is checked here too.
@@ -74,19 +66,14 @@ class KeycloakRealm:
         return subjects[0] if len(subjects) == 1 else None
 
     def _get(self, url: str, params: dict[str, str] | None = None) -> http.Reply:
-        return self.with_token(
-            lambda token: self._source.call("GET", url, params=params, headers={"Authorization": f"Bearer {token}"})
-        )
+        return self.with_token(lambda token: self._source.call("GET", url, params=params, headers=bearer(token)))
 
-    def _current_token(self, refused: str = "") -> str:
-        with self._signing_in:
-            if self._token == refused or self._renew_at <= time.monotonic():
-                reply = self._source.call("POST", self._token_url, data=self._credentials)
-                token = reply.json(_Token) if reply.ok else None
-                if token is None:
-                    raise self._source.pause(
-                        f"Keycloak gave the client {self._credentials['client_id']} no token (status {reply.status}). "
-                        "Check KEYCLOAK_URL, KEYCLOAK_REALMS and the client's secret."
-                    )
-                self._token, self._renew_at = token.access_token, time.monotonic() + token.expires_in * 0.8
-            return self._token
+    def _new_token(self) -> tuple[str, float]:
+        reply = self._source.call("POST", self._token_url, data=self._credentials)
+        grant: Grant = reply.json(Grant) or Grant()
+        if not (reply.ok and grant.access_token):
+            raise self._source.pause(
+                f"Keycloak gave the client {self._credentials['client_id']} no token (status {reply.status}). "
+                "Check KEYCLOAK_URL, KEYCLOAK_REALMS and the client's secret."
+            )
+        return grant.access_token, grant.expires_in

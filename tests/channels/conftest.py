@@ -16,14 +16,6 @@ def message_to(address, body=TEXT, *, subject="Витяг", attributes=None, par
     return Message(new_id(), address, content, time.time() + lives, **more)
 
 
-def wait_for(condition, meanwhile=lambda: None):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline, "the condition never held"
-        meanwhile()
-        time.sleep(0.01)
-
-
 @pytest.fixture
 def connect():
     """Makes a provider for a stand-in, from settings that have passed the kind's own form."""

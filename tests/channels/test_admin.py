@@ -77,6 +77,14 @@ def test_test_message_goes_out_and_a_refusal_is_shown(admin_client, stored, twil
     assert "Twilio error 21211" in send(twilio.bad_address)
 
 
+@pytest.mark.parametrize("address", ["ана@example.test", "a@example.test>\r\nRCPT TO:<b@example.test"])
+def test_test_message_to_what_is_no_address_is_refused_with_the_reason(admin_client, mailbox, address):
+    page = admin_client.post(f"{PROVIDERS}/test/default-smtp/", {"address": address}, follow=True).text
+
+    assert "email address" in page
+    assert mailbox.connections == 0
+
+
 def test_one_who_may_only_view_providers_cannot_send(client, django_user_model, stored, twilio):
     viewer = django_user_model.objects.create(username="viewer", is_staff=True)
     viewer.user_permissions.add(Permission.objects.get(codename="view_providersetting"))

@@ -4,13 +4,14 @@ import pytest
 
 from channels.contract import Failed, Forged, Receipt, Retry, Sent, Unavailable, Unknown
 from channels.registry import kinds
-from tests.channels.conftest import TEXT, message_to, wait_for
+from tests.channels.conftest import TEXT, message_to
+from tests.support.waiting import until
 
-WITH_ACCOUNT = ["diia", "twilio", "smpp", "whatsapp", "fcm"]
+WITH_ACCOUNT = ["smtp", "diia", "twilio", "smpp", "whatsapp", "fcm"]
 AT_RECIPIENTS_HOST = ["webpush", "webhook"]
-OVER_HTTP = [kind for kind in WITH_ACCOUNT + AT_RECIPIENTS_HOST if kind != "smpp"]
+OVER_HTTP = [kind for kind in WITH_ACCOUNT + AT_RECIPIENTS_HOST if kind not in ("smtp", "smpp")]
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.filterwarnings("ignore:Session.login_data")]
 
 
 def only(kinds):
@@ -39,7 +40,7 @@ def outage(stand_in):
 
 
 def test_every_kind_is_held_to_this_contract_or_has_tests_of_its_own():
-    assert set(kinds()) - {"smtp", "inbox"} == {*WITH_ACCOUNT, *AT_RECIPIENTS_HOST}
+    assert set(kinds()) - {"inbox"} == {*WITH_ACCOUNT, *AT_RECIPIENTS_HOST}
 
 
 def test_making_a_provider_opens_no_connection(provider, stand_in):
@@ -73,8 +74,11 @@ def test_connection_that_the_server_dropped_while_idle_costs_no_message(send, st
     assert len(stand_in.received) == 2
 
 
-def test_bad_recipient_fails_alone(send, stand_in):
-    assert isinstance(send(stand_in.bad_address), Failed)
+def test_bad_recipient_fails_alone_and_is_not_quoted(send, stand_in):
+    outcome = send(stand_in.bad_address)
+
+    assert isinstance(outcome, Failed)
+    assert stand_in.bad_address not in outcome.detail
     assert isinstance(send(), Sent)
 
 
@@ -106,6 +110,9 @@ def test_server_that_hangs_is_given_up_on(send, provider, stand_in, monkeypatch)
     stand_in.hanging = True
     if stand_in.kind == "smpp":
         monkeypatch.setattr("channels.smpp.session.RESPONSE_SECONDS", 0.2)
+    elif stand_in.kind == "smtp":
+        monkeypatch.setattr("channels.email.smtp.FINAL_REPLY_SECONDS", 0.2)
+        provider._session.sock.settimeout(0.2)
     else:
         provider.http.timeout = 0.2
 
@@ -142,13 +149,13 @@ def test_success_that_names_no_message_is_not_taken_for_sent(send, stand_in, bod
 
 @only(WITH_ACCOUNT)
 def test_refused_credentials_pause_the_provider_and_are_not_quoted(send, provider, stand_in):
-    secrets = [value for name, value in stand_in.config.items() if name.endswith(("token", "password", "account"))]
+    secrets = [value for name, value in stand_in.config.items() if name.endswith(("token", "account"))]
+    secrets = secrets or [stand_in.password]
     stand_in.revoke_credentials()
 
     outcomes = [send(), provider.check()]
 
     assert [type(outcome) for outcome in outcomes] == [Unavailable, Unavailable]
-    assert secrets
     assert not any(secret in outcome.detail for secret in secrets for outcome in outcomes)
 
 
@@ -159,7 +166,7 @@ def test_check_sends_nothing_and_notices_an_outage(provider, stand_in):
 
     stand_in.stop()
 
-    wait_for(lambda: isinstance(provider.check(), Unavailable))
+    until(lambda: isinstance(provider.check(), Unavailable))
 
 
 @only(["twilio", "whatsapp"])
@@ -197,7 +204,7 @@ def test_forged_callback_is_refused(post_callback, send, provider, stand_in, for
         post_callback(provider, url, body, headers)
 
 
-@only(["diia", "smpp", "fcm", *AT_RECIPIENTS_HOST])
+@only(["smtp", "diia", "smpp", "fcm", *AT_RECIPIENTS_HOST])
 def test_provider_without_callbacks_refuses_them(post_callback, provider):
     with pytest.raises(Forged):
         post_callback(provider, "", b"{}", {"Content-Type": "application/json"})

@@ -10,8 +10,9 @@ from channels.diia import registration, template_ids
 from channels.diia.wording import Wording
 from channels.models import DiiaTemplate
 from core.errors import Refused, TryLater
-from tests.channels.conftest import message_to, wait_for
+from tests.channels.conftest import message_to
 from tests.support.diia import PUSH, DiiaStandIn
+from tests.support.waiting import until
 
 pytestmark = pytest.mark.django_db
 
@@ -134,7 +135,7 @@ def test_token_is_renewed_before_it_expires(diia, connect):
     diia.token_seconds = 0.2
     provider = connect(diia)
 
-    wait_for(lambda: diia.sign_ins >= 2, meanwhile=lambda: provider.send(greeting()))
+    until(lambda: diia.sign_ins >= 2, meanwhile=lambda: provider.send(greeting()))
 
     assert diia.calls == len(diia.received)
 

@@ -1,6 +1,4 @@
 import pytest
-from aiosmtpd import handlers
-from aiosmtpd.controller import Controller
 
 from channels import own_messages
 from channels.contract import Sent, Unavailable
@@ -41,26 +39,12 @@ def test_template_that_renders_nothing_is_an_error_and_not_an_empty_mail(setting
 
 
 def test_without_an_email_provider_the_outcome_says_so():
-    assert own_messages.send_mail("a@example.org", TEST_MESSAGE, CONTEXT) == Unavailable("No email provider is set up.")
+    assert own_messages.send_mail("a@example.org", TEST_MESSAGE, CONTEXT) == Unavailable("Its channel has no provider.")
 
 
-def test_mail_passes_over_a_provider_that_is_down(settings):
-    mails = []
-
-    class Keep(handlers.Message):
-        handle_message = staticmethod(mails.append)
-
-    server = Controller(Keep(), hostname="127.0.0.1", port=free_port(), ready_timeout=30)
+def test_mail_passes_over_a_provider_that_is_down(mailbox):
     down = {"url": f"smtp://127.0.0.1:{free_port()}", "from": "down@example.org"}
     ProviderSetting.objects.create(name="down", kind="smtp", config=down)
-    settings.SMTP_URL, settings.EMAIL_FROM = f"smtp://127.0.0.1:{server.port}", "visnyk@example.org"
-    server.start()
-    try:
-        outcome = own_messages.send_mail("a@example.org", TEST_MESSAGE, CONTEXT)
-    finally:
-        server.stop()
 
-    assert isinstance(outcome, Sent)
-    assert [(mail["X-MailFrom"], mail["Subject"]) for mail in mails] == [
-        ("visnyk@example.org", "A test message from Visnyk")
-    ]
+    assert isinstance(own_messages.send_mail("a@example.org", TEST_MESSAGE, CONTEXT), Sent)
+    assert mailbox.subjects == ["A test message from Visnyk"]

@@ -66,6 +66,14 @@ def test_web_push_carries_the_title_lifetime_and_urgency(webpush, connect):
     assert (sent["title"], sent["ttl"], sent["urgency"]) == ("Витяг", "2419200", "high")
 
 
+def test_web_push_keeps_its_signature_between_messages(webpush, connect):
+    for _ in range(3):
+        connect(webpush).send(message_to(webpush.address))
+
+    # Two, if the test ran across the moment of renewal.
+    assert len({each.sent["authorization"] for each in webpush.received}) <= 2
+
+
 def test_web_push_takes_the_largest_message_and_refuses_a_byte_more(webpush, connect):
     around = len('{"title":"","body":"","data":{"delivery_id":""}}') + 32
     fits, over = (message_to(webpush.address, "a" * (size - around), subject="") for size in (3993, 3994))

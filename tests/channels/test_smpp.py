@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 from channels.contract import Failed, Receipt, Retry, Sent, Unavailable
 from channels.signals import receipts_arrived
 from channels.smpp import receipts as receipt_reader
-from tests.channels.conftest import message_to, wait_for
+from tests.channels.conftest import message_to
 from tests.support import maven
 from tests.support.server import Server
 from tests.support.smpp import BIND, ENQUIRE, RESPONSE, UNBIND, SmppStandIn
+from tests.support.waiting import until
 
 LONG = "ї" * 66 + "👍" + "є" * 70
 
@@ -67,6 +68,14 @@ def test_repeated_part_joins_the_parts_of_the_earlier_attempt(smpp, bound):
     assert len({part.short_message[:5] for part in smpp.parts}) == 1
 
 
+def test_throttled_part_waits_its_turn_so_that_earlier_parts_are_not_paid_for_twice(smpp, bound, monkeypatch):
+    monkeypatch.setattr("channels.smpp.provider.THROTTLE_SECONDS", 0)
+    smpp.troubles.extend([None, 0x58, None, 0x58, 0x58])
+
+    assert isinstance(bound.send(message_to(smpp.address, LONG)), Sent)
+    assert (len(smpp.parts), smpp.received[0].text) == (3, LONG)
+
+
 def test_sender_and_validity_are_in_smpps_own_terms(smpp, bound):
     bound.send(message_to(smpp.address, lives=10**6))
 
@@ -98,7 +107,7 @@ def test_receipts_that_come_while_idle_are_passed_on_and_acknowledged(smpp, boun
     smpp.deliver(b"id:78 stat:DELIVRD", esm_class=0)  # A person's reply that looks like a receipt.
     smpp.deliver(b"", options={0x001E: b"79\0", 0x0427: b"\5", 0x1400: b"vendor's"})
 
-    wait_for(lambda: len(smpp.receipt_answers) == 4, meanwhile=bound.idle)
+    until(lambda: len(smpp.receipt_answers) == 4, meanwhile=bound.idle)
 
     assert receipts == [Receipt(reference=reference), Receipt("", "79", Failed("SMPP receipt: UNDELIV."))]
     assert smpp.receipt_answers == [0] * 4
@@ -116,7 +125,7 @@ def test_receipt_that_could_not_be_stored_is_asked_for_again(smpp, bound, receip
     receipts.failing = True
     smpp.send_receipt("77")
 
-    wait_for(lambda: smpp.receipt_answers, meanwhile=bound.idle)
+    until(lambda: smpp.receipt_answers, meanwhile=bound.idle)
 
     assert smpp.receipt_answers == [0x64]
 
@@ -126,7 +135,7 @@ def test_receipt_id_in_another_base_is_converted(smpp, connect, receipts):
     provider.check()
     smpp.send_receipt("00FF")
 
-    wait_for(lambda: receipts, meanwhile=provider.idle)
+    until(lambda: receipts, meanwhile=provider.idle)
 
     assert receipts[0].reference == "255"
 
@@ -140,7 +149,7 @@ def test_idle_connection_is_kept_alive_both_ways(smpp, bound, monkeypatch):
     monkeypatch.setattr("channels.smpp.provider.KEEP_ALIVE_SECONDS", 0)
     smpp.ask(ENQUIRE)
 
-    wait_for(lambda: {(ENQUIRE, 0), (ENQUIRE | RESPONSE, 0)} <= set(smpp.commands), meanwhile=bound.idle)
+    until(lambda: {(ENQUIRE, 0), (ENQUIRE | RESPONSE, 0)} <= set(smpp.commands), meanwhile=bound.idle)
 
     assert smpp.connections == 1
 
@@ -152,7 +161,7 @@ def test_idle_connection_binds_again_so_that_receipts_keep_coming(smpp, connect,
     provider.idle()
     end(smpp)
 
-    wait_for(lambda: smpp.commands.count((BIND, 0)) == 2, meanwhile=provider.idle)
+    until(lambda: smpp.commands.count((BIND, 0)) == 2, meanwhile=provider.idle)
 
 
 def test_refused_bind_is_not_repeated_every_second(smpp, connect):
@@ -199,7 +208,7 @@ def test_independent_server_takes_messages_and_its_receipts_match_them(connect, 
         provider = connect(server)
 
         good, bad = provider.send_batch([message_to("+380501234567", LONG), message_to("+380501234560", "Hello")])
-        wait_for(lambda: server.log.read_text().count("receipt taken") == 2, meanwhile=provider.idle)
+        until(lambda: server.log.read_text().count("receipt taken") == 2, meanwhile=provider.idle)
 
         parts = [line.removeprefix("part ") for line in server.log.read_text().splitlines() if line.startswith("part ")]
         assert parts == ["ї" * 66, "👍" + "є" * 65, "є" * 5, "Hello"]

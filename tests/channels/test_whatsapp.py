@@ -1,6 +1,6 @@
 import pytest
 
-from channels.contract import Blame, Failed, Forged, Receipt, Retry, Unavailable
+from channels.contract import Failed, Forged, Receipt, Retry, Unavailable
 from tests.channels.conftest import message_to
 
 PARCEL = {"template": "parcel_ready", "language": "uk"}
@@ -23,14 +23,28 @@ def test_named_parameters_carry_their_names(whatsapp, connect):
     assert [each["parameter_name"] for each in parameters] == ["name", "place"]
 
 
+def test_authentication_template_gets_the_code_for_its_button_too(whatsapp, connect):
+    attributes = {"template": "sign_in", "category": "authentication"}
+
+    connect(whatsapp).send(message_to(whatsapp.address, attributes=attributes, parameters={"code": "481516"}))
+
+    assert [each.text for each in whatsapp.received] == ["Ваш код: 481516"]
+
+
 @pytest.mark.parametrize(
     ("code", "expected"),
-    [(130429, Unavailable), (131042, Unavailable), (131056, Retry), (132001, Retry), (131047, Failed), (100, Failed)],
+    [(130429, Unavailable), (133010, Unavailable), (131056, Retry), (132001, Retry), (131047, Failed), (100, Failed)],
 )
 def test_error_code_decides_although_the_status_is_always_400(whatsapp, connect, code, expected):
     whatsapp.refuse_next(code)
 
     assert isinstance(connect(whatsapp).send(message_to(whatsapp.address)), expected)
+
+
+def test_person_who_stopped_marketing_keeps_an_address_for_codes_and_notices(whatsapp, connect):
+    whatsapp.refuse_next(131050)
+
+    assert connect(whatsapp).send(message_to(whatsapp.address)) == Failed("WhatsApp error 131050: Refused")
 
 
 def test_wrong_phone_number_id_loses_no_message(whatsapp, connect):
@@ -39,14 +53,13 @@ def test_wrong_phone_number_id_loses_no_message(whatsapp, connect):
 
 def test_every_status_in_a_callback_is_read_and_other_events_are_passed_over(whatsapp, connect, post_callback):
     read = {"id": "wamid.1", "status": "read", "biz_opaque_callback_data": "another system's"}
-    stopped = {"id": "wamid.2", "status": "failed", "errors": [{"code": 131050, "title": "Stopped"}]}
+    failed = {"id": "wamid.2", "status": "failed", "errors": [{"code": 131026, "title": "Undeliverable"}]}
     changes = [{"value": {"messages": [{"from": "1"}]}}, {"value": {"statuses": [read]}}]
-    document = {"entry": [{"changes": changes}, {"changes": [{"value": {"statuses": [stopped]}}]}]}
+    document = {"entry": [{"changes": changes}, {"changes": [{"value": {"statuses": [failed]}}]}]}
 
     receipts, _ = post_callback(connect(whatsapp), "", *whatsapp.signed(document))
 
-    opted_out = Failed("WhatsApp error 131050: Stopped", Blame.OPTED_OUT)
-    assert receipts == [Receipt("", "wamid.1"), Receipt("", "wamid.2", opted_out)]
+    assert receipts == [Receipt("", "wamid.1"), Receipt("", "wamid.2", Failed("WhatsApp error 131026: Undeliverable"))]
 
 
 def test_signed_nonsense_is_a_bad_request(whatsapp, connect, post_callback):

@@ -7,8 +7,9 @@ import logging
 
 import pytest
 from aiosmtpd.controller import Controller
-from aiosmtpd.smtp import SMTP
+from aiosmtpd.smtp import SMTP, AuthResult
 
+from tests.support.api_stand_in import Received
 from tests.support.ports import free_port
 from tests.support.waiting import until
 
@@ -137,6 +138,48 @@ class Mailbox:
 
     def __exit__(self, *_):
         self.stop()
+
+
+class SmtpRelay(Mailbox):
+    """A mail server with STARTTLS and a password, under the names that the other providers' stand-ins use."""
+
+    kind = "smtp"
+    address = "ana@example.test"
+    bad_address = "nobody@example.test"
+
+    def __init__(self, tls):
+        super().__init__(tls_context=tls, require_starttls=True, auth_required=True, authenticator=self._authenticate)
+        self.password = "smtp-password"
+        self.down = self.hanging = False
+        self.holding = lambda address: self.hanging
+        self.recipient_replies[self.bad_address] = f"550 5.1.1 <{self.bad_address}>: No such user"
+
+    @property
+    def config(self):
+        return {"url": f"smtp+tls://visnyk:{self.password}@127.0.0.1:{self.port}", "from": SENDER}
+
+    @property
+    def received(self):
+        return [Received("", mail["To"], mail.get_body().get_content(), dict(mail)) for mail in self.mails]
+
+    def revoke_credentials(self):
+        self.password = "another"
+
+    def lose_next_answer(self):
+        self.final_replies[self.address] = "drop"
+
+    async def handle_RCPT(self, *args):  # noqa: N802
+        return "421 4.3.2 Not available" if self.down else await super().handle_RCPT(*args)
+
+    def _authenticate(self, server, session, envelope, mechanism, given):
+        return AuthResult(success=given.password == self.password.encode(), handled=False)
+
+
+@pytest.fixture
+def smtp(loopback_certificate):
+    loopback_certificate.trust()
+    with SmtpRelay(loopback_certificate.server) as relay:
+        yield relay
 
 
 @pytest.fixture

@@ -21,7 +21,7 @@ class WhatsAppStandIn(ApiStandIn):
         super().__init__(*args, **kwargs)
         self.access_token = "whatsapp-access-token"
         self.app_secret = "whatsapp-app-secret"
-        self.approved = {("parcel_ready", "uk"): "{}, посилка чекає: {}"}
+        self.approved = {("parcel_ready", "uk"): "{}, посилка чекає: {}", ("sign_in", "uk"): "Ваш код: {}"}
 
     @property
     def config(self):
@@ -61,11 +61,14 @@ class WhatsAppStandIn(ApiStandIn):
             text = sent["text"]["body"]
         else:
             template = sent["template"]
-            values = [each["text"] for component in template["components"] for each in component["parameters"]]
+            given = {part["type"]: [each["text"] for each in part["parameters"]] for part in template["components"]}
+            values = given.get("body", [])
             if (wording := self.approved.get((template["name"], template["language"]["code"]))) is None:
                 return _error(404, 132001, "The template does not exist")
             if len(values) != wording.count("{}"):
                 return _error(400, 132000, "The number of parameters does not match")
+            if template["name"] == "sign_in" and given.get("button") != values:
+                return _error(400, 131008, "The button at index 0 needs a parameter")
             if any(re.search(r"[\n\t]| {5}", value) for value in values):
                 return _error(400, 132018, "A parameter has a line break, a tab or too many spaces")
             text = wording.format(*values)

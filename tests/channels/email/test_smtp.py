@@ -4,13 +4,15 @@ import contextlib
 import pytest
 from aiosmtpd.smtp import AuthResult
 
-from channels.contract import Blame, Failed, Message, Retry, Sent, Unavailable, Unknown
+from channels.contract import Blame, Failed, Message, Retry, Sent, Unavailable
+from channels.email import bounces
 from channels.email.config import SmtpConfig
 from channels.email.smtp import Smtp
 from templates_app.content import Content
 from tests.support.api import ANA
 from tests.support.api_stand_in import ApiStandIn
 from tests.support.mailbox import SENDER, Mailbox
+from tests.support.waiting import until
 
 pytestmark = pytest.mark.filterwarnings("ignore:Requiring AUTH", "ignore:Session.login_data")
 
@@ -49,16 +51,15 @@ def test_mail_goes_over_tls_with_a_password(secured, loopback_certificate, conne
     assert box.subjects == ["News"]
 
 
-def test_an_untrusted_certificate_or_a_wrong_password_is_the_operators_to_fix(secured, loopback_certificate, connect):
+def test_an_untrusted_certificate_is_the_operators_to_fix(secured, connect):
     box, url = secured
 
-    untrusted = connect(url).send(mail_to())
-    loopback_certificate.trust()
-    refused = connect(url.replace("p%40ss", "wrong")).send(mail_to())
+    outcome = connect(url).send(mail_to())
+    # aiosmtpd never ends a session that is dropped in the middle of its handshake.
+    until(lambda: not box.open)
 
-    assert (type(untrusted), type(refused)) == (Unavailable, Unavailable)
-    assert "certificate" in untrusted.detail
-    assert "535" in refused.detail
+    assert isinstance(outcome, Unavailable)
+    assert "certificate" in outcome.detail
     assert not box.mails
 
 
@@ -69,7 +70,15 @@ def test_a_server_that_offers_no_starttls_gets_nothing(mailbox, connect):
 
 @pytest.mark.parametrize(
     "url",
-    ["smtp://me:pw@host:25", "http://host", "smtp://", "smtps://me:p/w@host", "host:25", "smtps://me:%D1%97@host"],
+    [
+        "smtp://me:pw@host:25",
+        "http://host",
+        "smtp://",
+        "smtps://me:p/w@host",
+        "host:25",
+        "smtp://a..b",
+        "smtps://me:%D1%97@host",
+    ],
 )
 def test_an_unsafe_or_malformed_url_is_refused(url):
     assert list(SmtpConfig({"url": url, "from": SENDER}).errors) == ["url"]
@@ -124,10 +133,21 @@ def test_xoauth2_keeps_its_token_and_gets_a_new_one_after_a_refusal(loopback_cer
         ("recipient_replies", "550 relay not permitted", Unavailable, None),
         ("recipient_replies", "550 5.1.1 User unknown in relay recipient table", Failed, Blame.DEAD_ADDRESS),
         ("recipient_replies", "550 <ana@relay.test> is not known at relay.test", Failed, Blame.MESSAGE),
+        ("recipient_replies", "450 4.1.1 User unknown in relay recipient table", Retry, None),
+        ("recipient_replies", "504 5.5.2 <app>: Helo command rejected: need fully-qualified name", Unavailable, None),
+        ("recipient_replies", "550 5.1.0 <a@b.test>: Sender address rejected: User unknown", Unavailable, None),
+        ("recipient_replies", "550 Sender verify failed", Unavailable, None),
         ("final_replies", "451 4.3.0 Later", Retry, None),
         ("final_replies", "554 5.7.1 Spam", Failed, Blame.MESSAGE),
         ("final_replies", "554 5.2.0 STOREDRV.Submission.Exception:SubmissionQuotaExceeded", Unavailable, None),
-        ("final_replies", "drop", Unknown, None),
+        ("final_replies", "554 5.2.252 SendAsDenied; STOREDRV.Submission.Exception", Unavailable, None),
+        (
+            "final_replies",
+            "550 5.7.60 SMTP; Client may not send as this sender",
+            Unavailable,
+            None,
+        ),
+        ("final_replies", "550 5.4.5 Daily user sending limit exceeded", Unavailable, None),
     ],
 )
 def test_each_reply_has_its_class_and_the_next_mail_still_goes(mailbox, connect, pipelining, stage, reply, kind, blame):
@@ -150,19 +170,22 @@ def test_a_policy_refusal_fails_the_mail_only_if_other_recipients_are_still_take
     assert isinstance(provider.send(mail_to()), Failed)
     mailbox.recipient_replies = {"ana@example.test": "554 5.7.1 Relay access denied"}
     assert isinstance(provider.send(mail_to()), Unavailable)
-    mailbox.recipient_replies = {"*": "554 5.7.1 Client host rejected"}
+    mailbox.recipient_replies = {"*": "554 5.7.1 Blocked"}
     assert isinstance(provider.send(mail_to()), Unavailable)
     assert mailbox.recipients == ["bo@example.test"]
 
 
-def test_a_connection_is_kept_and_one_that_went_stale_is_replaced_unnoticed(mailbox, connect):
-    provider = connect(mailbox.url)
+@pytest.mark.parametrize(("host", "greeting"), [("visnyk-7d9f", "[127.0.0.1]"), ("app.bank.test", "app.bank.test")])
+def test_the_greeting_has_a_full_host_name_or_else_an_address(mailbox, connect, monkeypatch, host, greeting):
+    monkeypatch.setattr("socket.gethostname", lambda: host)
 
-    outcomes = [provider.send(mail_to()), provider.send(mail_to())]
-    mailbox.drop_connections()
+    connect(mailbox.url).check()
 
-    assert [*outcomes, provider.send(mail_to())] == [Sent()] * 3
-    assert (mailbox.connections, len(mailbox.mails)) == (2, 3)
+    assert [each.session.host_name for each in mailbox.open] == [greeting]
+
+
+def test_a_bounce_nested_too_deep_to_read_is_no_receipt():
+    assert bounces.read(b"Content-Type: message/rfc822\r\n\r\n" * 5000) == []
 
 
 def test_a_mail_over_the_servers_size_fails_with_both_sizes(connect):
