@@ -8,11 +8,8 @@ from notifications import gate, ledger, settling, unsubscribing
 from notifications.dispatch.calls import Call
 from notifications.dispatch.claiming import Watch, screen
 from notifications.dispatch.health import Health
-from notifications.dispatch.outcomes import storable
-from notifications.entries import Change, Entry, given_back
-from notifications.statuses import Reason, Status
+from notifications.entries import Entry, given_back
 from templates_app import catalog
-from templates_app.languages import InvalidTemplate
 
 LARGEST_CLAIM = 500
 CLAIM_SECONDS = 0.2
@@ -40,7 +37,7 @@ class Backlog:
         ledger.attach_shared(entries)
         entries, held_back = gate.review(entries, time.time())
         if entries:
-            ended += self._queue_calls(entries, batch_size, health)
+            self._queue_calls(entries, batch_size, health)
         settling.settle(ended + held_back)
 
     def give_back(self, waiting_since: float = float("inf")) -> None:
@@ -49,21 +46,15 @@ class Backlog:
             settling.settle([given_back(entry) for call in stale for entry in call.entries])
             self.calls = deque(call for call in self.calls if call.not_before >= waiting_since)
 
-    def _queue_calls(self, entries: Sequence[Entry], batch_size: int, health: Health) -> list[Change]:
+    def _queue_calls(self, entries: Sequence[Entry], batch_size: int, health: Health) -> None:
         by_version = defaultdict(list)
         for entry in entries:
             by_version[entry.version_id].append(entry)
         urls = unsubscribing.urls_for(entries)
         starts_at, gap = health.book(len(entries))
-        failed = []
         for version_id, group in by_version.items():
-            try:
-                version = catalog.version(version_id)
-            except InvalidTemplate as error:
-                failed += [Change(entry, Status.FAILED, Reason.RENDER_FAILED, storable(str(error))) for entry in group]
-                continue
+            version = catalog.version(version_id)
             for start in range(0, len(group), batch_size):
                 batch = group[start : start + batch_size]
                 self.calls.append(Call(batch, version, urls, starts_at))
                 starts_at += gap * len(batch)
-        return failed

@@ -30,7 +30,7 @@ from notifications.submissions import Addressee, AddressRule, Submission
 from switchboard import schedules
 from switchboard.digests import contents, default_template
 from templates_app import catalog
-from templates_app.languages import InvalidTemplate, RenderFailed
+from templates_app.languages import RenderFailed
 
 LANE = lanes.lane(lanes.DIGEST, Priority.NORMAL)
 CLAIM_SIZE = 100
@@ -130,7 +130,7 @@ def _gathered(key: Key) -> tuple[list[Entry], list[dict[str, Any]]]:
             if contents.has_room(len(listed), held):
                 try:
                     listed.append(_as_listed(entry))
-                except (RenderFailed, InvalidTemplate) as error:
+                except RenderFailed as error:
                     ended.append(Change(entry, Status.FAILED, Reason.RENDER_FAILED, storable(str(error))))
                     continue
                 held += len(listed[-1]["message"])
