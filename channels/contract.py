@@ -146,6 +146,11 @@ class Provider:
         """Reach the provider and sign in without sending anything."""
         return None
 
+    @classmethod
+    def has_check(cls) -> bool:
+        """Not where each recipient has a host of its own, or where there is no host."""
+        return not (cls.caller_supplied or cls.transactional)
+
     def close(self) -> None:
         """Close the connection. The next call opens a new one."""
 

@@ -3,6 +3,7 @@
 Each function raises ValueError with a sentence that does not quote its input, so the sentence is safe to log.
 """
 
+import contextlib
 import functools
 import re
 import zoneinfo
@@ -47,6 +48,15 @@ def normalise(channel: Channel, text: str) -> str:
     if len(text) > MAX_LENGTH:
         raise ValueError(f"An address has at most {MAX_LENGTH:,} characters.")
     return _NORMALISERS[channel](text.strip())
+
+
+def stored_forms(text: str) -> set[str]:
+    """What a search for the text should find: its normal form on each channel for which it is an address."""
+    forms = set()
+    for channel in Channel:
+        with contextlib.suppress(ValueError):
+            forms.add(normalise(channel, text))
+    return forms
 
 
 def normalise_language(text: str) -> str:

@@ -3,7 +3,7 @@ from urllib.parse import urlencode
 
 from django.conf import settings
 from django.contrib import admin, messages
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html
@@ -12,6 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from unfold.admin import ModelAdmin, TabularInline
 
 from recipients import choices, forms, store
+from recipients.addresses import stored_forms
 from recipients.models import (
     CHANNELS_OF_KIND,
     MAX_ADDRESSES,
@@ -24,10 +25,26 @@ from recipients.models import (
 )
 
 
-class OfPersonAdmin(ModelAdmin):  # type: ignore[misc]
+class ExactSearchAdmin(ModelAdmin):  # type: ignore[misc]
+    """Django's search for a part of a text reads the whole table, which may list a whole country."""
+
+    show_full_result_count = False
+
+    def matching(self, typed: str) -> Q:
+        raise NotImplementedError
+
+    def get_search_results(self, request: HttpRequest, queryset: QuerySet[Any], term: str) -> tuple[Any, bool]:
+        typed = term.replace("\0", "").strip()
+        return queryset.filter(self.matching(typed)) if typed else queryset, False
+
+
+class OfPersonAdmin(ExactSearchAdmin):
     list_filter = ["realm"]
     search_fields = ["subject"]
-    show_full_result_count = False
+    search_help_text = _("A whole id")
+
+    def matching(self, typed: str) -> Q:
+        return Q(subject=typed)
 
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
         return {"realm": settings.DEFAULT_REALM, **super().get_changeform_initial_data(request)}
@@ -47,6 +64,12 @@ class RecipientAdmin(OfPersonAdmin):
     inlines = [AddressInline]
     list_display = ["subject", "realm", "reached_at", "language", "time_zone"]
     search_fields = ["subject", "addresses__address"]
+    search_help_text = _("A whole id or address")
+
+    def matching(self, typed: str) -> Q:
+        # Read first, since with a subquery beside the OR neither index is used.
+        owners = list(Address.objects.filter(address__in=stored_forms(typed)).values_list("recipient", flat=True))
+        return super().matching(typed) | Q(pk__in=owners)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Recipient]:
         return Recipient.objects.prefetch_related("addresses")
@@ -124,12 +147,16 @@ class PreferencesAdmin(OfPersonAdmin):
 
 
 @admin.register(Suppression)
-class SuppressionAdmin(ModelAdmin):  # type: ignore[misc]
+class SuppressionAdmin(ExactSearchAdmin):
     form = forms.SuppressionForm
     list_display = ["address", "channel", "reason", "created_at"]
     list_filter = ["channel"]
     search_fields = ["address"]
+    search_help_text = _("A whole address")
     actions = ["lift"]
+
+    def matching(self, typed: str) -> Q:
+        return Q(address__in=stored_forms(typed))
 
     @admin.action(description=_("Send to the selected addresses again"), permissions=["delete"])
     def lift(self, request: HttpRequest, queryset: QuerySet[Suppression]) -> None:

@@ -55,7 +55,7 @@ class Address(models.Model):
         verbose_name = _("address")
         verbose_name_plural = _("addresses")
         ordering = ["id"]
-        indexes = [models.Index(fields=["address"], condition=models.Q(kind="rnokpp"), name="person_by_rnokpp")]
+        indexes = [models.Index(fields=["address"], name="person_by_address")]
 
     def __str__(self) -> str:
         return self.label or self.kind

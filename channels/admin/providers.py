@@ -96,7 +96,7 @@ class ProviderAdmin(ModelAdmin):  # type: ignore[misc]
             _send_test_message(request, provider, form.cleaned_data["address"])
             change_log.note(request, ProviderSetting, name, gettext_noop("Sent a test message"))
             return redirect(request.path)
-        signs_in = not (provider.provider.caller_supplied or provider.provider.transactional)
+        signs_in = provider.provider.has_check()
         return self._page(
             request, "test_provider", title=_("Test %(name)s") % {"name": name}, form=form, signs_in=signs_in
         )

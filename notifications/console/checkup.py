@@ -154,7 +154,7 @@ def _get(url: str) -> http.Reply:
 
 def _provider(configured: catalog.Configured) -> Finding:
     subject = f"Provider {configured.name}"
-    if configured.provider.transactional or getattr(configured.provider, "caller_supplied", False):
+    if not configured.provider.has_check():
         return Finding(Verdict.OK, subject, "It has no connection to test.")
     with contextlib.closing(configured.connect()) as provider:
         if trouble := provider.check():

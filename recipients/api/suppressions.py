@@ -1,9 +1,8 @@
 """Suppressed addresses: listed, added and lifted."""
 
-import contextlib
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.generics import DestroyAPIView, ListAPIView
@@ -14,7 +13,7 @@ from core.access.callers import Scope
 from core.api.serializers import StrictSerializer
 from core.vocabulary import Channel
 from recipients import suppression
-from recipients.addresses import normalise
+from recipients.addresses import normalise, stored_forms
 from recipients.api.fields import normalised
 from recipients.models import Suppression
 
@@ -50,11 +49,7 @@ class Suppressions(ListAPIView[Suppression]):
         if channel := filters.validated_data.get("channel"):
             found = found.filter(channel=channel)
         if typed := filters.validated_data.get("address"):
-            matches = Q(pk__in=[])
-            for channel in suppression.CHANNELS:
-                with contextlib.suppress(ValueError):
-                    matches |= Q(channel=channel, address=normalise(channel, typed))
-            found = found.filter(matches)
+            found = found.filter(address__in=stored_forms(typed))
         return found
 
     @extend_schema(parameters=[SuppressionFilterSerializer])

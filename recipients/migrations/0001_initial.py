@@ -120,9 +120,7 @@ class Migration(migrations.Migration):
                 "verbose_name": "address",
                 "verbose_name_plural": "addresses",
                 "ordering": ["id"],
-                "indexes": [
-                    models.Index(condition=models.Q(("kind", "rnokpp")), fields=["address"], name="person_by_rnokpp")
-                ],
+                "indexes": [models.Index(fields=["address"], name="person_by_address")],
             },
         ),
     ]

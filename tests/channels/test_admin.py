@@ -7,7 +7,9 @@ from channels.models import CapturedMessage, ProviderSetting
 from channels.registry import settable_kinds
 from channels.write_only import MASK
 from core import configuration
+from core.errors import Refused
 from core.vocabulary import Channel
+from templates_app.admin.trial import send_requested
 from templates_app.content import Content, InlineImage
 
 PROVIDERS = "/admin/channels/providersetting"
@@ -83,6 +85,17 @@ def test_test_message_to_what_is_no_address_is_refused_with_the_reason(admin_cli
 
     assert "email address" in page
     assert mailbox.connections == 0
+
+
+def test_editors_trial_goes_to_the_typed_address_or_says_why_not(stored, twilio):
+    def trial(channel, address):
+        send_requested.send(None, channel=channel, address=address, content=Content("", "Draft"))
+
+    trial(Channel.SMS, "050 123 45 67")
+
+    assert [(each.address, each.text) for each in twilio.received] == [(twilio.address, "Draft")]
+    with pytest.raises(Refused, match="no provider"):
+        trial(Channel.WHATSAPP, twilio.address)
 
 
 def test_one_who_may_only_view_providers_cannot_send(client, django_user_model, stored, twilio):

@@ -1,3 +1,4 @@
+import pytest
 from django.contrib.auth.models import Permission
 
 from core.vocabulary import Channel
@@ -24,6 +25,25 @@ def test_operator_adds_a_recipient_and_a_device_as_typed(admin_client):
     assert profile().time_zone == "Asia/Tokyo"
     assert "+380671234567" in admin_client.get("/admin/recipients/recipient/?q=ana").text
     assert "already exists" in admin_client.post("/admin/recipients/recipient/add/", entry("0671234567")).text
+
+
+@pytest.mark.parametrize(
+    ("page", "typed", "count"),
+    [
+        ("recipient", "ana", 1),
+        ("recipient", " (067) 123-45-67", 1),
+        ("recipient", "an", 0),
+        ("recipient", "\0", 2),
+        ("suppression", "Ana@Example.test", 1),
+        ("suppression", "example.test", 0),
+    ],
+)
+def test_search_finds_a_whole_id_or_an_address_however_it_is_typed(admin_client, service, page, typed, count):
+    service.put("/api/v1/recipients/ana", {"phone": "+380671234567"})
+    service.put("/api/v1/recipients/anatolii", {})
+    suppress(Channel.EMAIL, "ana@example.test", "550 No such mailbox")
+
+    assert admin_client.get(f"/admin/recipients/{page}/", {"q": typed}).context["cl"].result_count == count
 
 
 def test_operator_sets_the_preferences_that_the_api_shows(admin_client, service):
