@@ -16,7 +16,9 @@ from hypothesis import strategies
 from config.wsgi import application
 from core.access import keys
 from core.access.callers import Scope
+from tests.support.api import ANA
 from tests.support.issuer import client_for
+from tests.support.receivers import new_webhook_secret
 from tests.support.routes import OF_CITIZENS, routes
 
 PUBLIC = {
@@ -130,7 +132,17 @@ def test_no_request_generated_from_the_schema_gets_a_server_error(transactional_
     key, token = keys.create("root", [Scope.ADMIN]), issuer.token("ana")
     api.template("news")
     # Generated names find nothing, which would leave all that follows the look-up untried.
-    existing = {"name": "news", "channel": "email", "number": 1, "other": 1, "id": api.send("news")}
+    existing = {"name": "news", "channel": "email", "number": 1, "other": 1, "id": api.send("news"), "topic": "news"}
+    api.provider("news", "webhook", {"secret": new_webhook_secret()})
+    api.setting("news", 1)
+    for path, body in {
+        f"recipients/{existing['id']}": ANA,
+        "types/news": {},
+        "subscriptions/news": {},
+        "notification-groups/news": {"address": ANA["email"]},
+        "trigger-groups/news": {"triggers": [{"kind": "topic", "operator": "exists"}], "notification_group": "news"},
+    }.items():
+        api.ok("PUT", path, body)
     failures, statuses = {}, set()
 
     def call(case, of_existing):
@@ -138,6 +150,7 @@ def test_no_request_generated_from_the_schema_gets_a_server_error(transactional_
             case.path_parameters = {name: existing.get(name, value) for name, value in case.path_parameters.items()}
             if isinstance(case.body, dict) and "template" in case.body:
                 case.body["template"] = existing["name"]
+                case.body |= {"recipients": [ANA]} if "recipients" in case.body else {}
         credential = token if case.path.startswith(OF_CITIZENS) else key
         reply = case.call(headers={"Authorization": f"Bearer {credential}", "X-Access-Token": credential})
         statuses.add(reply.status_code)
