@@ -1,4 +1,4 @@
-# Visnyk's production roles on one machine, with a mail catcher in place of a mail server. See docs/deployment.md.
+# Visnyk's production roles on one machine, with a mail catcher in place of a mail server. See docs/how-to/deploy.md.
 name: visnyk
 
 x-visnyk: &visnyk
