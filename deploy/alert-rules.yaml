@@ -55,3 +55,8 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations: {summary: "{{ $value }} records of {{ $labels.topic }} are unread."}
+      - alert: VisnykOutboxStuck
+        expr: max(visnyk_outbox) > 1000
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: "Dead letters, status records or audit events are not reaching Kafka."}
