@@ -1,5 +1,6 @@
 """One probe's cost on one site. PostgreSQL's own counts show a query for each row, or a scan, however busy the host."""
 
+import shlex
 import time
 from typing import NamedTuple
 
@@ -41,7 +42,7 @@ def measure(site, probe, run):
 
 def _command(site, arguments):
     # The doctor fails, since no worker runs here.
-    return lambda: site.run(*arguments.split(), check=arguments != "doctor")
+    return lambda: site.run(*shlex.split(arguments), check=arguments != "doctor")
 
 
 def _request(site, probe, run):

@@ -221,6 +221,7 @@ def _model_pages():
 
 def _commands(site, times, run):
     (site.folder / "people.csv").write_text(csv(10 * LARGE * times))
+    sweep = "from notifications.console import retention; list(retention.sweep())"
     return [
         ("visnyk doctor", None, GROWS),
         "visnyk migrate",
@@ -233,4 +234,6 @@ def _commands(site, times, run):
         ("visnyk replay_dead_letters --template lost12.", None, GROWS),
         ("visnyk send people.csv --template notice", None, GROWS),
         (f"visnyk move_in {site.java_database}", None, GROWS),
+        (f"visnyk shell -c '{sweep}'", None, GROWS, "a retention pass"),
+        (f"visnyk shell -c '{sweep}'", None, 1, "a retention pass with nothing to remove"),
     ]

@@ -101,6 +101,10 @@ def fill(site, times):
     ):
         changed = in_large | {"id": _ID.format(f"{start} + n"), "address": "'q' || n || '@example.test'"} | state
         copy("notifications_delivery", usual, "status = 'queued' AND recipient = 'seed'", **changed)
+    old_id, long_ago = _ID.format(f"n - {100 * 86_400_000}"), "now() - interval '100 days'"
+    copy("notifications_notification", 2000, id=old_id, created_at=long_ago)
+    old = {"id": old_id, "notification_id": old_id, "updated_at": long_ago}
+    copy("notifications_delivery", 2000, "status = 'sent'", **old, address="'old' || n", recipient="''", subject="''")
     copy("inbox_inboxmessage", 20_000, id=id_, owner=who, created_at="created_at - n * interval '1 ms'")
     copy("files_upload", 100, notification_id=id_)
     add(
