@@ -4,6 +4,8 @@ from typing import Any
 from rest_framework.exceptions import ValidationError
 from rest_framework.serializers import Serializer
 
+MOST_UNKNOWN_NAMED = 100
+
 
 class RefusesUnknownFields:
     """Mix into a request serializer, before it: a misspelt field is an error, not a silent default."""
@@ -11,8 +13,14 @@ class RefusesUnknownFields:
     fields: Any
 
     def to_internal_value(self, data: Any) -> Any:
-        if isinstance(data, Mapping) and (unknown := [name for name in data if name not in self.fields]):
-            raise ValidationError(dict.fromkeys(unknown, ("There is no such field.",)))
+        if isinstance(data, Mapping):
+            if unknown := [name for name in data if name not in self.fields]:
+                raise ValidationError(dict.fromkeys(unknown[:MOST_UNKNOWN_NAMED], ("There is no such field.",)))
+            for name, value in data.items():
+                # A field's own check of its length comes only after that of every item.
+                most = getattr(self.fields[name], "max_length", None)
+                if most and isinstance(value, list | dict) and len(value) > most:
+                    raise ValidationError({name: [f"This has at most {most:,} items."]})
         return super().to_internal_value(data)  # type: ignore[misc]
 
 

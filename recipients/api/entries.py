@@ -48,18 +48,16 @@ class RecipientSerializer(StrictSerializer):
     rnokpp = _optional(_NORMALISERS["rnokpp"])
     webhook = _optional(_NORMALISERS["webhook"])
     addresses = serializers.ListField(
-        child=AddressSerializer(), required=False, help_text="Further addresses, after those above."
+        child=AddressSerializer(),
+        required=False,
+        max_length=MAX_ADDRESSES,
+        help_text="Further addresses, after those above.",
     )
-    devices = serializers.ListField(child=DeviceSerializer(), required=False, help_text="Kept if left out.")
+    devices = serializers.ListField(
+        child=DeviceSerializer(), required=False, max_length=MAX_DEVICES, help_text="Kept if left out."
+    )
     language = _optional(normalise_language)
     time_zone = _optional(normalise_time_zone)
-
-    def to_internal_value(self, data: Any) -> Any:
-        # Counted first: a field's own max_length applies only after every item has been checked.
-        for name, most in (("addresses", MAX_ADDRESSES), ("devices", MAX_DEVICES)):
-            if isinstance(data, dict) and isinstance(data.get(name), list) and len(data[name]) > most:
-                raise serializers.ValidationError({name: [f"A recipient has at most {most} {name}."]})
-        return super().to_internal_value(data)
 
 
 class NamedRecipientSerializer(PersonSerializer, RecipientSerializer):  # type: ignore[misc]

@@ -56,6 +56,10 @@ class FilterSerializer(VariantSerializer):
     channel = serializers.ChoiceField(CHANNELS, required=False)
 
 
+class _Entries(serializers.DictField):
+    max_length = 1000
+
+
 class ContentSerializer(_Request):
     subject = _source(required=False)
     body = _source(help_text="HTML for email, plain text for the other channels.")
@@ -72,8 +76,8 @@ class ContentSerializer(_Request):
         max_length=1000,
         help_text="Replaces the variables that the template is found to need.",
     )
-    attributes = serializers.DictField(child=_source(), required=False)
-    files = serializers.DictField(child=_File(), required=False, help_text="Stylesheets and images in base64, by path.")
+    attributes = _Entries(child=_source(), required=False)
+    files = _Entries(child=_File(), required=False, help_text="Stylesheets and images in base64, by path.")
     literal_subject = serializers.BooleanField(required=False)
     inline_css = serializers.BooleanField(required=False)
     from_html = serializers.BooleanField(required=False)

@@ -169,6 +169,10 @@ def nested(depth):
     return json.loads("[" * depth + "]" * depth)
 
 
+def numbered(value):
+    return dict.fromkeys(map(str, range(600_000)), value)
+
+
 def send(**fields):
     return {"template": "news", "recipients": [ANA], **fields}
 
@@ -209,10 +213,19 @@ PAST_A_LIMIT = {
     "directory batch": ("POST recipients", lambda: {"recipients": [{"id": "a"}] * 10_001}, "10,000"),
     "addresses": (PERSON, lambda: {"addresses": [{}] * 1_000_000}, "20"),
     "devices": (PERSON, lambda: {"devices": [{}] * 1_000_000}, "20"),
+    "type's channels": ("PUT types/big", lambda: {"channels": [1] * 3_000_000}, "20"),
+    "unknown fields": (PERSON, lambda: numbered(1), "no such field"),
+    "template's attributes": (TEMPLATE, lambda: template(attributes=numbered([])), "1,000"),
+    "activity's attributes": (
+        "POST activities",
+        lambda: {"topic": "a", "message": {}, "attributes": numbered([])},
+        "512 KB",
+    ),
+    "preferences": (f"{PERSON}/preferences", lambda: {"types": numbered(1)}, "200"),
     "setting": ("PUT settings/big", lambda: {"value": "x" * 65_537}, "64 KB"),
     "activity": ("POST activities", lambda: {"topic": "a", "message": {"a": "x" * 512 * 1024}}, "512 KB"),
     "triggers": (TRIGGERS, lambda: triggers(200_000), "20"),
-    "trigger's values": (TRIGGERS, lambda: triggers(values=[1] * 2_000_000), "000"),
+    "trigger's values": (TRIGGERS, lambda: triggers(values=[1] * 2_000_000), "1,000"),
     "trigger's value": (TRIGGERS, lambda: triggers(values=["x" * 501]), "500"),
     "additional data": (TRIGGERS, lambda: triggers(additional_data="x" * 16_385), "16 KB"),
 }
