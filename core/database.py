@@ -38,8 +38,14 @@ def prepared(sql: str, params: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
     if not is_postgres() or connection.queries_logged:
         return query(sql, params)
     connection.ensure_connection()
-    with connection.wrap_database_errors:
-        return psycopg.Cursor(connection.connection).execute(sql, params, prepare=True).fetchall()
+    driver = connection.connection
+    # Only for the moment: with a threshold, the driver keeps the text of its last hundred queries, values and all.
+    driver.prepare_threshold = 0
+    try:
+        with connection.wrap_database_errors:
+            return psycopg.Cursor(driver).execute(sql, params).fetchall()
+    finally:
+        driver.prepare_threshold = None
 
 
 def rows_among(sql: str, values: Collection[str]) -> list[tuple[Any, ...]]:

@@ -49,10 +49,8 @@ else:
     _database = env.db_url_config(env.str("DATABASE_URL"))
     if _database.get("ENGINE") != "django.db.backends.postgresql":
         raise ImproperlyConfigured("DATABASE_URL must be a postgres:// URL.")
+    # Without these, a database host that vanishes holds its callers for a quarter of an hour.
     _database["OPTIONS"] = {
-        # Django's own cursors never prepare, so this affects only `core.database.prepared`.
-        "prepare_threshold": 0,
-        # Without these, a database host that vanishes holds its callers for a quarter of an hour.
         "connect_timeout": 5,
         "keepalives_idle": 5,
         "keepalives_interval": 2,

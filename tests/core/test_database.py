@@ -1,0 +1,69 @@
+"""A few rows are stored by one prepared statement and many by COPY. Both must store the same."""
+
+import tracemalloc
+
+import pytest
+from django.db import IntegrityError, connection, transaction
+
+from core import database
+from core.models import Lease
+from notifications import ledger
+from notifications.models import Delivery, Notification
+from tests.support.api import people
+
+ODD = {"huge": 10**40, "tiny": 5e-324, "text": "\\u0000 \\N \t\r\n \"' %s %(x)s $1 😀 \u2028", "null": "null"}
+
+
+@pytest.mark.parametrize("count", [1, database.FEW_ROWS - 1, database.FEW_ROWS])
+def test_odd_values_are_stored_as_given(api, count):
+    api.template("news")
+    recipients = [{**each, "id": ODD["text"], "data": ODD} for each in people(count)]
+
+    api.send("news", recipients, context={"text": ODD["text"]}, entity="null")
+
+    stored = [(entry.recipient, entry.payload.data) for entry in ledger.entries_of(Delivery.objects.all())]
+    assert stored == [(ODD["text"], ODD)] * count
+    assert Notification.objects.values_list("context", "entity").get() == ({"text": ODD["text"]}, "null")
+
+
+def leases(*names):
+    return database.Rows(Lease, ("name", "holder", "until"), [(name, "", database.stamp(0)) for name in names])
+
+
+@pytest.mark.parametrize("count", [2, database.FEW_ROWS])
+def test_rows_are_stored_all_or_none_and_a_refusal_leaves_the_connection_usable(transactional_db, count):
+    clashing = [leases(*map(str, range(count))), leases("0")]
+    with pytest.raises(IntegrityError):
+        database.insert_together(clashing)
+    with transaction.atomic():
+        with pytest.raises(IntegrityError), transaction.atomic():
+            database.insert_together(clashing)
+        database.insert_together([leases("a"), leases("b")])
+
+    assert sorted(Lease.objects.values_list("name", flat=True)) == ["a", "b"]
+
+
+def test_a_prepared_statement_reports_a_lost_connection_and_works_on_the_next(transactional_db):
+    database.insert_together([leases("a")])
+    with connection.copy().cursor() as other:
+        other.execute("SELECT pg_terminate_backend(%s, 5000)", [connection.connection.info.backend_pid])
+        other.db.close()
+
+    for _ in range(2):
+        with pytest.raises(database.UNREACHABLE):
+            database.insert_together([leases("b")])
+    connection.close_if_unusable_or_obsolete()
+    database.insert_together([leases("c")])
+
+    assert sorted(Lease.objects.values_list("name", flat=True)) == ["a", "c"]
+
+
+def test_a_connection_does_not_keep_the_text_of_past_queries(db):
+    database.prepared("SELECT 1")
+    tracemalloc.start()
+    for number in range(20):
+        Lease.objects.filter(name=f"{number}{'x' * 2**20}").exists()
+    kept, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+
+    assert kept < 10 * 2**20
