@@ -21,7 +21,6 @@ MAX_LIFETIME = 365 * 24 * 3600
 _NAME = re.compile(r"\w(?:[\w .()'+-]{0,118}[\w)])?")
 _LANGUAGE = re.compile(r"[a-z]{2,3}(-[A-Za-z0-9]{2,8}){0,3}")
 _FILE_PATH = re.compile(r"(?:[^/\\.\0][^/\\\0]{0,99}/){0,8}[^/\\.\0][^/\\\0]{0,99}")
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 class Key(NamedTuple):
@@ -85,7 +84,11 @@ def fallbacks(language: str) -> Iterator[str]:
 
 
 def is_storable(text: str) -> bool:
-    return not _UNSTORABLE.search(text)
+    """False with a NUL or half of a surrogate pair. Every render asks, and encoding is far quicker than a search."""
+    try:
+        return b"\0" not in text.encode()
+    except UnicodeEncodeError:
+        return False
 
 
 def is_file_path(path: str) -> bool:

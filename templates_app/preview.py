@@ -9,7 +9,6 @@ from core.errors import Fault, Refused
 from core.vocabulary import Channel
 from templates_app import parameters, sms_segments
 from templates_app.content import Content
-from templates_app.drafts import is_storable
 from templates_app.languages import RenderFailed
 from templates_app.rendering import Version
 
@@ -33,12 +32,9 @@ def render(version: Version, data: Mapping[str, Any], language: str = "", time_z
     if missing := sorted(name for name in version.required if data.get(name) is None):
         raise Refused(Fault(f"data.{name}", "The template needs this variable.") for name in missing)
     try:
-        content = version.render(data, language=language, time_zone=time_zone)
+        return version.render(data, language=language, time_zone=time_zone)
     except RenderFailed as error:
         raise Refused.because("data", f"The template cannot be rendered with this data: {error}") from None
-    if not is_storable(content.subject + content.body + content.text):
-        raise Refused.because("body", "The template writes a NUL or half of a surrogate pair, which cannot be sent.")
-    return content
 
 
 def describe(version: Version, content: Content) -> Preview:

@@ -8,7 +8,7 @@ from core.errors import Fault, Refused
 from core.vocabulary import Channel
 from templates_app import block_form, parameters
 from templates_app.content import Content, InlineImage
-from templates_app.drafts import LAYOUT, Draft, Partial
+from templates_app.drafts import LAYOUT, Draft, Partial, is_storable
 from templates_app.email import plain_text
 from templates_app.email.dressing import dress
 from templates_app.languages import Compiled, InvalidTemplate, RenderFailed, compile_template
@@ -107,6 +107,8 @@ class _RenderedVersion(Version):
             subject = _one_line(self._subject.render(data, locale=locale, time_zone=time_zone))
         body = self._body.render(data, locale=locale, time_zone=time_zone) if self._body else ""
         text = self._text.render(data, locale=locale, time_zone=time_zone) if self._text else ""
+        if not (is_storable(subject) and is_storable(body) and is_storable(text)):
+            raise RenderFailed("the template wrote a NUL or half of a surrogate pair, which cannot be sent")
         if self._in_blocks:
             text = text.strip()
             body = body.strip() or (text and f'<div style="white-space: pre-wrap">{escape(text)}</div>')
