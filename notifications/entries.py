@@ -139,7 +139,12 @@ def waiting_status(entry: Entry) -> Status:
     return Status.QUEUED if entry.channel else Status.ROUTING
 
 
+def came_due(entry: Entry) -> bool:
+    """Whether its due time lies within its lifetime."""
+    return entry.due_at is not None and entry.due_at < entry.expires_at
+
+
 def expiry(entry: Entry) -> Change:
-    if entry.reason == Reason.FALLBACK_WAITS:
+    if entry.reason == Reason.FALLBACK_WAITS and not came_due(entry):
         return Change(entry, Status.SKIPPED, Reason.FALLBACK_UNUSED)
     return Change(entry, Status.EXPIRED, Reason.EXPIRED, Reason(entry.reason).explained(entry.detail))

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from notifications import doorbell, lanes, ledger, settling
+from notifications import doorbell, health, lanes, ledger, settling
 from notifications.dispatch.claiming import note_lost_claims
-from notifications.entries import Change, Entry, expiry, waiting_status
+from notifications.entries import Change, Entry, came_due, expiry, waiting_status
 from notifications.models import Delivery
 from notifications.statuses import UNFINISHED, Reason, Status
 
@@ -18,10 +18,12 @@ BATCH_SIZE = 500
 def cancel(deliveries: QuerySet[Delivery]) -> int:
     """Returns how many were cancelled at once. One that a worker holds is cancelled unless its attempt succeeds."""
     count = 0
-    for ids in _batches(deliveries.filter(status__in=UNFINISHED)):
-        ledger.ask_to_cancel(ids)
-        waiting = [entry for entry in ledger.read(ids) if entry.status in (Status.QUEUED, Status.ROUTING)]
-        count += len(settling.settle([Change(entry, Status.CANCELLED, Reason.CANCELLED) for entry in waiting]))
+    # A `routing` row turns into new deliveries until it is cancelled, so the rest are listed only after that.
+    for statuses in ([Status.ROUTING], UNFINISHED):
+        for ids in _batches(deliveries.filter(status__in=statuses)):
+            ledger.ask_to_cancel(ids)
+            waiting = [entry for entry in ledger.read(ids) if entry.status in (Status.QUEUED, Status.ROUTING)]
+            count += len(settling.settle([Change(entry, Status.CANCELLED, Reason.CANCELLED) for entry in waiting]))
     return count
 
 
@@ -44,8 +46,12 @@ def retry(deliveries: QuerySet[Delivery]) -> int:
 def expire_overdue() -> bool:
     """For rows that no worker reaches in time, as on a paused channel. Returns whether more may be overdue."""
     entries = ledger.overdue(BATCH_SIZE)
+    holds = health.holds() if entries else {}
     for entry in entries:
         note_lost_claims(entry, entry.strikes)
+        # What holds a whole channel is not written to its rows, and cannot be worked out once they have ended.
+        if (hold := holds.get(lanes.medium_of(entry.lane))) and came_due(entry):
+            entry.reason, entry.detail = hold
     settling.settle(list(map(expiry, entries)))
     return len(entries) == BATCH_SIZE
 

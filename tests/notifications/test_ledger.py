@@ -6,14 +6,15 @@ import pytest
 from django.utils import timezone
 
 from channels import catalog as providers
+from channels.contract import Provider
 from inbox.models import InboxMessage
-from notifications import ledger, settling
+from notifications import ledger, operations, settling
 from notifications.dispatch import calls
 from notifications.entries import Change
 from notifications.models import Delivery
 from notifications.statuses import Status
 from templates_app import catalog
-from tests.support.api import people
+from tests.support.api import ANA, in_seconds, people
 
 pytestmark = pytest.mark.usefixtures("news")
 
@@ -106,3 +107,39 @@ def test_a_row_that_never_lets_its_outcome_be_recorded_fails_and_stops_no_other(
 
     assert api.finished(id_) == {"sent": 9, "failed": 1}
     assert api.outcomes(id_)[2] == ("email", "failed", "kills_worker")
+
+
+@pytest.mark.parametrize("channel", ["email", "inbox", "sms"])
+@pytest.mark.parametrize("code", [0, 0xD83D])
+def test_text_that_no_channel_can_carry_fails_its_own_delivery_at_once(api, channel, code):
+    api.template("odd", channel, subject="", body="Hello {{ '%c' % code }}")
+    id_ = api.send("odd", {"id": "ana", "phone": "+380501234567", **ANA}, data={"code": code})
+    [entry] = ledger.claim(Delivery.objects.get().lane, 1)
+
+    settling.settle(calls.make(call_for([entry]), Provider("unused", {})).changes)
+
+    assert api.outcomes(id_) == [(channel, "failed", "render_failed")]
+
+
+def expire_all():
+    Delivery.objects.exclude(due_at=None).update(expires_at=timezone.now(), due_at=timezone.now() - timedelta(hours=1))
+    operations.expire_overdue()
+
+
+def test_an_expired_delivery_says_what_held_it(api):
+    api.template("news", "sms", subject="", body="Hello")
+    id_ = api.send("news", {"phone": "+380501234567"}, send_at=in_seconds(60))
+
+    expire_all()
+
+    assert "has no provider" in api.deliveries(id_)[0]["explanation"]
+
+
+def test_a_fallback_that_came_due_and_could_not_be_sent_is_not_called_unneeded(api):
+    api.template("news", "sms", subject="", body="Hello")
+    id_ = api.send("news", {"phone": "+380501234567", **ANA}, channels=["email", "sms"], fallback_after=60)
+    settling.settle([Change(entry, Status.SENT) for entry in ledger.claim("email:normal", 1)])
+
+    expire_all()
+
+    assert api.outcomes(id_) == [("email", "sent", None), ("sms", "expired", "expired")]

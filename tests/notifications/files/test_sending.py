@@ -11,7 +11,7 @@ from rest_framework.test import APIClient
 
 from core import personal_data
 from core.vocabulary import Person
-from notifications import settling
+from notifications import ledger, settling
 from notifications.files import jobs, staging, tables
 from notifications.files.models import Chunk, Upload
 from notifications.models import Delivery, Notification
@@ -136,6 +136,20 @@ def test_a_cancel_reaches_rows_that_are_not_in_the_ledger_yet(api, post_file, sm
     id_ = id_of(post_file(people(7)))
     assert api.counts(id_) == {"queued": 2, "routing": 1}
 
+    api.ok("POST", f"notifications/{id_}/cancel")
+    queue_the_rest()
+
+    assert api.counts(id_) == {"cancelled": 7}
+
+
+def test_a_cancel_reaches_rows_that_enter_the_ledger_while_it_runs(api, post_file, small_chunks, monkeypatch):
+    id_, ask_to_cancel = id_of(post_file(people(7))), ledger.ask_to_cancel
+
+    def after_another_chunk(ids):
+        jobs.queue_released_files()
+        ask_to_cancel(ids)
+
+    monkeypatch.setattr(ledger, "ask_to_cancel", after_another_chunk)
     api.ok("POST", f"notifications/{id_}/cancel")
     queue_the_rest()
 
