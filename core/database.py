@@ -1,8 +1,9 @@
 """The few things that the hot paths need from the database and that the ORM does too slowly or not at all."""
 
+import contextlib
 import functools
 import zlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ import msgspec
 import psycopg
 from django.db import DEFAULT_DB_ALIAS, InterfaceError, OperationalError, connections, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
-from django.db.models import Model
+from django.db.models import Model, QuerySet
 
 UNREACHABLE = (OperationalError, InterfaceError)
 FEW_ROWS = 40
@@ -58,9 +59,39 @@ def rows_among(sql: str, values: Collection[str]) -> list[tuple[Any, ...]]:
     return query(f"{by_index()}WITH wanted AS (SELECT value FROM {source} LIMIT %s) {sql}", [wanted, len(values)])
 
 
+def is_wanted(column: str, kind: str = "text") -> str:
+    """A condition for `rows_among`, on a table that is often empty. A join would then walk the table, not `wanted`."""
+    values = f"SELECT CAST(value AS {kind}) FROM wanted"
+    return f"{column} = ANY (ARRAY({values}))" if is_postgres() else f"{column} IN ({values})"
+
+
 def by_index() -> str:
     """Goes before a statement that must walk an index even while the table's statistics are stale."""
     return "SET LOCAL enable_seqscan = off; " if is_postgres() else ""
+
+
+def in_index_order() -> str:
+    """`by_index` for the head of a queue. After a burst the planner takes it to be short, and would sort all of it."""
+    return f"{by_index()}SET LOCAL enable_bitmapscan = off; SET LOCAL enable_sort = off; " if is_postgres() else ""
+
+
+@contextlib.contextmanager
+def using_indexes() -> Iterator[None]:
+    """`by_index` for the ORM. With a LIMIT, PostgreSQL would bet on finding a rare row early in the table."""
+    if not is_postgres():
+        yield
+        return
+    with transaction.atomic():
+        query(f"{by_index()}SET LOCAL jit = off")
+        yield
+
+
+def delete_first(rows: QuerySet[Any], count: int) -> bool:
+    """Returns whether there may be more."""
+    # As a subquery, it would be run again for each row of a table that the statistics show as empty.
+    keys = list(rows.values_list("pk", flat=True)[:count])
+    rows.model.objects.filter(pk__in=keys).delete()
+    return len(keys) == count
 
 
 @functools.lru_cache(maxsize=64)

@@ -57,7 +57,7 @@ def unread_count(person: Person) -> int:
 @transaction.atomic
 def mark_read(messages: QuerySet[InboxMessage]) -> None:
     # Locked in one order, so that two browsers neither deadlock nor both report the same message.
-    unread = messages.filter(read_at=None).select_for_update().order_by("id")
+    unread = messages.filter(read_at=None).select_for_update().order_by(*NEWEST_FIRST)
     ids = [message_id.hex for message_id in unread.values_list("id", flat=True)]
     if ids:
         _announce(messages)

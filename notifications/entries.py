@@ -140,8 +140,8 @@ def waiting_status(entry: Entry) -> Status:
 
 
 def came_due(entry: Entry) -> bool:
-    """Whether its due time lies within its lifetime."""
-    return entry.due_at is not None and entry.due_at < entry.expires_at
+    """Whether its due time lies within its lifetime, by more than SQLite's rounding."""
+    return entry.due_at is not None and entry.due_at < entry.expires_at - 0.01
 
 
 def expiry(entry: Entry) -> Change:

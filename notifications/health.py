@@ -1,13 +1,13 @@
 """Why work is not moving, if it is not."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from channels import catalog
-from core import leases
+from core import database, leases
 from notifications import lanes
 from notifications.dispatch.connections import WORKERS
 from notifications.models import Delivery, ProviderState
@@ -38,16 +38,16 @@ def holds(down_for: timedelta = timedelta()) -> dict[str, Hold]:
 def problems() -> list[str]:
     """Sentences that name no host, address or provider's words, since anyone may read them."""
     found = [] if leases.held(WORKERS).exists() else [_("No worker is running.")]
-    held = holds()
+    held, stalled = holds(), timezone.now() - STALLED_AFTER
     for medium, providers in catalog.providers().items():
         if medium in held:
-            if _has_waited(medium, timedelta()):
+            if has_work_due(medium, timezone.now()):
                 found.append(f"{medium}: {_(held[medium].reason.sentence)}")
-        elif _has_waited(medium, STALLED_AFTER) and not any(leases.held(f"slot:{p.name}:").exists() for p in providers):
+        elif has_work_due(medium, stalled) and not any(leases.held(f"slot:{p.name}:").exists() for p in providers):
             found.append(_("%(medium)s: Deliveries are overdue and no worker is sending them.") % {"medium": medium})
     return found
 
 
-def _has_waited(medium: str, at_least: timedelta) -> bool:
-    names = [*lanes.of(medium, urgent=True), *lanes.of(medium, urgent=False)]
-    return Delivery.objects.filter(lane__in=names, due_at__lte=timezone.now() - at_least).exists()
+def has_work_due(medium: str, by: datetime) -> bool:
+    with database.using_indexes():
+        return Delivery.objects.filter(lane__in=lanes.all_of(medium), due_at__lte=by).exists()

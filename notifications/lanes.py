@@ -21,6 +21,10 @@ def of(medium: str, urgent: bool) -> list[str]:
     ]
 
 
+def all_of(medium: str) -> list[str]:
+    return [*of(medium, urgent=True), *of(medium, urgent=False)]
+
+
 def medium_of(lane_name: str) -> str:
     return lane_name.partition(":")[0]
 

@@ -8,7 +8,7 @@ import msgspec
 from django.db.models import QuerySet
 
 from core import database
-from core.database import as_uuid, by_index, hex_of, is_postgres, seconds_of, stamp
+from core.database import as_uuid, by_index, hex_of, in_index_order, is_postgres, seconds_of, stamp
 from notifications.entries import Attempt, Change, Entry, Payload, Shared
 from notifications.models import Delivery
 from notifications.statuses import TRANSITIONS, UNFINISHED
@@ -53,7 +53,7 @@ def has_due(lanes: Sequence[str]) -> bool:
     now = stamp(time.time())
     test = f"EXISTS (SELECT 1 FROM {_TABLE} WHERE lane = %s AND due_at <= %s AND {_FREE})"
     rows = database.query(
-        f"{_in_index_order()}SELECT {' OR '.join([test] * len(lanes))}",
+        f"{in_index_order()}SELECT {' OR '.join([test] * len(lanes))}",
         [value for lane in lanes for value in (lane, now, now)],
     )
     return bool(rows[0][0])
@@ -66,7 +66,7 @@ def claim(lane: str, limit: int) -> list[Entry]:
         ("ctid", "= ANY (ARRAY", "FOR UPDATE SKIP LOCKED") if is_postgres() else ("rowid", "IN (SELECT * FROM ", "")
     )
     rows = database.query(
-        f"""{_in_index_order()}
+        f"""{in_index_order()}
             UPDATE {_TABLE}
             SET status = CASE status WHEN 'routing' THEN status ELSE 'sending' END,
                 lease_until = %s, token = token + 1, strikes = strikes + 1
@@ -135,7 +135,7 @@ def overdue(limit: int) -> list[Entry]:
     """Unfinished rows that have expired and that no worker holds."""
     now = stamp(time.time())
     condition = f"due_at IS NOT NULL AND size >= 0 AND expires_at <= %s AND {_FREE} ORDER BY expires_at LIMIT %s"
-    sql = f"{_in_index_order()}SELECT {_entry_columns()} FROM {_TABLE} WHERE {condition}"
+    sql = f"{in_index_order()}SELECT {_entry_columns()} FROM {_TABLE} WHERE {condition}"
     return list(map(_entry, database.query(sql, [now, now, limit])))
 
 
@@ -161,11 +161,6 @@ def attach_shared(entries: Sequence[Entry]) -> None:
 
 def attempts_in(stored: str) -> Sequence[Attempt]:
     return _read_attempts(stored) if stored else ()
-
-
-def _in_index_order() -> str:
-    # After a burst the planner still believes the table is nearly empty, and would sort the backlog for each claim.
-    return f"{by_index()}SET LOCAL enable_bitmapscan = off; SET LOCAL enable_sort = off; " if is_postgres() else ""
 
 
 def _entry_columns() -> str:

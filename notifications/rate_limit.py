@@ -14,7 +14,8 @@ from notifications.models import Charge
 from notifications.settling import follows
 from recipients.policy import RateLimit
 
-_CHARGES = f"SELECT recipient_key, %s, %s, %s FROM wanted JOIN {Charge._meta.db_table} ON recipient_key = wanted.value"
+BATCH_SIZE = 5000
+
 _COLUMNS = ("delivery_id", "notification_id", "recipient_key", "charged_at", "keep_until")
 
 
@@ -53,8 +54,8 @@ def admit(limited: Sequence[tuple[Entry, RateLimit]], *, charge: bool = True) ->
 
 
 def forget_old_charges() -> bool:
-    old = Charge.objects.filter(keep_until__lt=timezone.now()).values("pk")[:5000]
-    return Charge.objects.filter(pk__in=old).delete()[0] == 5000
+    old = Charge.objects.filter(keep_until__lt=timezone.now())
+    return database.delete_first(old.order_by("keep_until"), BATCH_SIZE)
 
 
 def _never_went_out(change: Change) -> bool:
@@ -68,7 +69,8 @@ def refund(changes: Sequence[Change]) -> None:
 
 def _charges(keys: set[str]) -> tuple[set[str], dict[str, dict[str, float]]]:
     """The deliveries that are charged, and for each key the time at which each notification first was."""
-    sql = _CHARGES % (hex_of("delivery_id"), hex_of("notification_id"), seconds_of("charged_at"))
+    sql = f"""SELECT recipient_key, {hex_of("delivery_id")}, {hex_of("notification_id")}, {seconds_of("charged_at")}
+        FROM {Charge._meta.db_table} WHERE {database.is_wanted("recipient_key")}"""
     deliveries = set()
     counted: dict[str, dict[str, float]] = defaultdict(dict)
     for key, delivery_id, notification_id, charged_at in database.rows_among(sql, keys):

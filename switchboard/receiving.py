@@ -39,8 +39,7 @@ def forget_old_activities() -> bool:
     """Returns whether more may be old enough."""
     days = max(REMEMBERED_DAYS, settings.KAFKA_TOPIC_RETENTION_DAYS + 1)
     old = SeenActivity.objects.filter(seen_at__lt=timezone.now() - timedelta(days=days))
-    forgotten, _ = SeenActivity.objects.filter(id__in=old.values("id")[:FORGET_AT_ONCE]).delete()
-    return forgotten == FORGET_AT_ONCE
+    return database.delete_first(old.order_by("seen_at"), FORGET_AT_ONCE)
 
 
 def _first_seen(identities: list[str], fingerprint: str) -> set[str]:

@@ -185,13 +185,15 @@ class Relay:
 def _oldest(queue: str) -> tuple[list[_Row], bool]:
     """Also says whether a limit cut them short. Otherwise the relay pauses, since fewer, larger rounds cost less."""
     stored = database.query(
-        """SELECT id, value, key, headers, "partition" FROM core_outboxrecord WHERE id IN (
-               SELECT id FROM (
+        # Not `id IN`: where statistics show an empty outbox, that reads the oldest rows again for each row that waits.
+        f"""{database.in_index_order()}
+           SELECT id, value, key, headers, "partition" FROM core_outboxrecord WHERE topic = %s AND id <= (
+               SELECT max(id) FROM (
                    SELECT id, sum(length(value)) OVER (ORDER BY id) - length(value) AS bytes_ahead
                    FROM core_outboxrecord WHERE topic = %s ORDER BY id LIMIT %s
                ) AS oldest WHERE coalesce(bytes_ahead, 0) < %s
            ) ORDER BY id""",
-        [queue, BATCH_SIZE, BATCH_BYTES],
+        [queue, queue, BATCH_SIZE, BATCH_BYTES],
     )
     if unpack := _unpackers.get(queue):
         topic, unpacked = queue.removesuffix(_BUNDLES), unpack([row[1] for row in stored])

@@ -7,7 +7,6 @@ from datetime import UTC, datetime
 from typing import Generic, NamedTuple, TypeVar
 from uuid import UUID
 
-from django.db import transaction
 from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
@@ -50,24 +49,13 @@ class Page(NamedTuple, Generic[Row]):
     """The next page has the ids below this one."""
 
 
-@contextlib.contextmanager
-def by_index() -> Iterator[None]:
-    """With a LIMIT and stale statistics, PostgreSQL would bet on finding a rare row early in the table."""
-    if not database.is_postgres():
-        yield
-        return
-    with transaction.atomic():
-        database.query(f"{database.by_index()}SET LOCAL jit = off")
-        yield
-
-
 def made_at(id_: UUID) -> datetime:
     return datetime.fromtimestamp(min(int(id_.hex[:12], 16) / 1000, 2**35), UTC)
 
 
 def matching(text: str) -> Q:
     """The deliveries of the first thing that the text turns out to name. None of them if it names nothing."""
-    with by_index():
+    with database.using_indexes():
         return next((each for each in _readings(text) if Delivery.objects.filter(each).exists()), Q(id__in=[]))
 
 
@@ -93,7 +81,7 @@ def newest(rows: QuerySet[Row], ways: Sequence[Q], before: UUID | None) -> Page[
     """`ways` are indexed conditions that between them cover the rows. Without any, one window is searched."""
     earlier = Q(id__lt=before) if before else Q()
     floor = None
-    with by_index():
+    with database.using_indexes():
         if ways:
             ids = [id_ for way in ways for id_ in _newest_ids(rows.filter(way), earlier)]
         else:

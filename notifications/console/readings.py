@@ -14,10 +14,9 @@ from django.conf import settings
 from django.db.models import Count, Min, Q
 from django.utils import timezone
 
-from core import leases
+from core import database, leases
 from core.ids import new_id
 from core.kafka import clients
-from notifications.console import finding
 from notifications.console.models import Reading
 from notifications.intake import topics
 from notifications.models import Delivery
@@ -73,7 +72,7 @@ def measure_backlog() -> None:
         return
     started, now = time.monotonic(), timezone.now()
     lanes = Delivery.objects.filter(due_at__isnull=False).values_list("lane").order_by("lane")
-    with finding.by_index():
+    with database.using_indexes():
         rows = list(lanes.annotate(due=Count("due_at", filter=Q(due_at__lte=now)), all=Count("*"), first=Min("due_at")))
     store(BACKLOG, [(lane, due, all_ - due, max((now - at).total_seconds(), 0)) for lane, due, all_, at in rows])
     # A long backlog is counted less often, so that counting it takes about a hundredth of one core.

@@ -13,13 +13,13 @@ from django.utils import timezone
 from django.utils.translation import gettext_noop
 
 from channels.models import CapturedMessage
+from core import database
 from core.ids import first_id_at
 from core.live_settings import values
 from core.live_settings.meanings import Format, declare, whole_number
 from inbox.live import changes
 from inbox.models import InboxMessage
 from notifications import ledger
-from notifications.console import finding
 from notifications.console.models import Tally
 from notifications.console.tallies import HOUR, MINUTE
 from notifications.dead_letters.models import DeadLetter
@@ -74,7 +74,7 @@ def _in_kafka_since() -> datetime:
 def _deliveries(cutoff: datetime) -> Iterator[None]:
     for batch in _batches(Delivery.objects.filter(id__lt=first_id_at(cutoff.timestamp()))):
         # The statement that deletes also checks, so a row that an operator has just retried or cancelled stays.
-        with finding.by_index():
+        with database.using_indexes():
             ledger.remove(batch.filter(due_at=None, updated_at__lt=cutoff))
         yield
 
@@ -83,7 +83,7 @@ def _notifications(cutoff: datetime) -> Iterator[None]:
     for batch in _batches(Notification.objects.filter(id__lt=first_id_at(cutoff.timestamp()))):
         empty = without_deliveries(batch)
         _remove(empty.exclude(identity__isnull=False, created_at__gte=_in_kafka_since()))
-        with finding.by_index():
+        with database.using_indexes():
             keep_only_identity(empty)
         yield
 
@@ -125,5 +125,5 @@ def _batches(rows: QuerySet[Row]) -> Iterator[QuerySet[Row]]:
 
 
 def _remove(rows: QuerySet[Row]) -> None:
-    with finding.by_index():
+    with database.using_indexes():
         rows.delete()

@@ -40,16 +40,26 @@ def note_read(delivery_ids: Collection[str]) -> None:
 
 def pass_over_outages() -> bool:
     """Give up a step whose channel has no working provider, if another comes after it. Returns whether any was."""
-    holds = health.holds(down_for=PASS_OVER_AFTER)
-    stuck = {medium: hold for medium, hold in holds.items() if hold.reason is not Reason.CHANNEL_PAUSED}
     held = Delivery.objects.filter(reason__gt="", reason=Reason.FALLBACK_WAITS)
+    with database.using_indexes():
+        if not held.exists():
+            return False
+    soon = timezone.now() + PASS_OVER_AFTER
+    # Most sites have no provider for some medium. Unless work waits there, the held rows need not be read.
+    stuck = {
+        medium: hold
+        for medium, hold in health.holds(down_for=PASS_OVER_AFTER).items()
+        if hold.reason is not Reason.CHANNEL_PAUSED and health.has_work_due(medium, soon)
+    }
     waiting = Delivery.objects.filter(
         id__in=held.values("fallback_for"),
-        lane__in=[lane for medium in stuck for urgent in (True, False) for lane in lanes.of(medium, urgent)],
+        lane__in=[lane for medium in stuck for lane in lanes.all_of(medium)],
         status=Status.QUEUED,
-        due_at__lte=timezone.now() + PASS_OVER_AFTER,
+        due_at__lte=soon,
     ).exclude(reason=Reason.FALLBACK_WAITS)
-    if not (held.exists() and (leaders := ledger.entries_of(waiting[:BATCH_SIZE]))):
+    with database.using_indexes():
+        leaders = ledger.entries_of(waiting[:BATCH_SIZE])
+    if not leaders:
         return False
     steps = {(entry.notification_id, entry.position, entry.step) for entry in leaders}
     with transaction.atomic():

@@ -48,14 +48,14 @@ def ready(group: NotificationGroup, *, on_schedule: bool) -> tuple[list[Batch], 
 
 
 def listed_activities(batches: Sequence[Batch]) -> dict[int, Any]:
-    sql = "SELECT id, activity FROM wanted JOIN switchboard_match ON id = CAST(wanted.value AS bigint)"
+    sql = f"SELECT id, activity FROM switchboard_match WHERE {database.is_wanted('id', 'bigint')}"
     rows = database.rows_among(sql, [str(id_) for batch in batches for id_ in batch.listed_ids])
     return {id_: msgspec.json.decode(activity) for id_, activity in rows}
 
 
 def remove(batches: Sequence[Batch]) -> None:
     # By id and not by range: a match with a lower id may have been committed since the batch was read.
-    sql = "DELETE FROM switchboard_match WHERE id IN (SELECT CAST(value AS bigint) FROM wanted)"
+    sql = f"DELETE FROM switchboard_match WHERE {database.is_wanted('id', 'bigint')}"
     database.rows_among(sql, [str(id_) for batch in batches for id_ in batch.match_ids])
 
 

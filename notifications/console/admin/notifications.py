@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
+from core import database
 from notifications.console import finding
 from notifications.console.admin.deliveries import ACTIONS, act_on_all
 from notifications.console.admin.ledger_pages import LedgerAdmin, SearchForm, row_or_404
@@ -51,7 +52,7 @@ class NotificationAdmin(LedgerAdmin):
                     return self.page(request, "confirm", title=notification.template, question=action.question)
                 act_on_all(request, action, notification.deliveries.all(), f"All of the notification {notification}")
             return redirect(request.path)
-        with finding.by_index():
+        with database.using_indexes():
             counted = notification.deliveries.values_list("channel", "status", "reason")[:MOST_COUNTED]
             groups = Counter(counted)
         return self.page(
@@ -67,7 +68,7 @@ class NotificationAdmin(LedgerAdmin):
 def _counts_if_few(ids: list[UUID]) -> dict[UUID, Counter[str]]:
     """Fifty large notifications have half a million deliveries, which only their own pages count."""
     deliveries = Delivery.objects.filter(notification__in=ids).order_by("-notification_id")
-    with finding.by_index():
+    with database.using_indexes():
         rows = list(deliveries.values_list("notification_id", "status")[: finding.FEW])
     counts: dict[UUID, Counter[str]] = defaultdict(Counter)
     for id_, status in rows:
