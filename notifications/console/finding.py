@@ -56,7 +56,8 @@ def made_at(id_: UUID) -> datetime:
 def matching(text: str) -> Q:
     """The deliveries of the first thing that the text turns out to name. None of them if it names nothing."""
     with database.using_indexes():
-        return next((each for each in _readings(text) if Delivery.objects.filter(each).exists()), Q(id__in=[]))
+        found = next((each for each in _readings(text) if Delivery.objects.filter(each).exists()), None)
+        return found or _in_context(text)
 
 
 def to_same_recipient(delivery: Delivery) -> QuerySet[Delivery]:
@@ -107,6 +108,9 @@ def _readings(text: str) -> Iterator[Q]:
         yield Q(notification_id=id_) | Q(id=id_)
     yield search.to_recipient(text)
     yield Q(reference__gt="", reference=text)
+
+
+def _in_context(text: str) -> Q:
     pairs = [(key, text) for key in CONTEXT_KEYS]
     if named := re.fullmatch(r"([^:]+):\s*(.+)", text):
         pairs.append((named[1], named[2]))
@@ -114,4 +118,8 @@ def _readings(text: str) -> Iterator[Q]:
         notifications = Notification.objects.filter(search.with_context({key: value}))
         # The ids are spelled out where they are few, since the planner guesses badly how many a context has.
         ids = list(notifications.values_list("id", flat=True)[:FEW])
-        yield Q(notification__in=ids if len(ids) < FEW else notifications.values("id"))
+        if len(ids) == FEW:
+            return Q(notification__in=notifications.values("id"))
+        if Delivery.objects.filter(notification__in=ids).exists():
+            return Q(notification__in=ids)
+    return Q(id__in=[])
