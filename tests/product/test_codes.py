@@ -171,13 +171,17 @@ def test_a_one_time_code_is_nowhere_once_its_delivery_has_ended(
         send("sent", "refused", "cancelled", "skipped", "bad")
         sender.diia_topic(diia.address, CODES["other.sent"])
         sender.diia_topic(diia.bad_address, CODES["other.bad"])
-        sender.user_topic("other.refused@example.test", CODES["other.refused"], "unrenderable")
+        sender.user_topic("unrendered@example.test", CODES["other.refused"], "unrenderable")
         kafka.produce(topics.USER, json.dumps(mail_record(CONFIRMATION, code=CODES["other.bad"]))[:-2])
         wait_for("cancelled", "reason = 'retrying'")
         for (id_,) in site.query("SELECT notification_id FROM notifications_delivery WHERE address ~ 'cancelled'"):
             api.ok("POST", f"notifications/{id_}/cancel")
         until(lambda: diia.received)
-        until(lambda: not site.query("SELECT 1 FROM notifications_delivery WHERE due_at IS NOT NULL"))
+        until(lambda: site.query("SELECT 1 FROM notifications_delivery WHERE reason = 'render_failed'"))
+        # The ordinary record, the broken one, and a bad address on each of the four topics.
+        until(lambda: len(site.query("SELECT 1 FROM dead_letters_deadletter WHERE kind = 'record'")) == 6)
+        for ending in ("sent", "refused"):
+            wait_for(ending, "due_at IS NULL")
         api.ok("PATCH", "channels/email", {"paused": True})
         api.ok("PUT", "types/otp", {"lifetime": 2})
         send("expired")
