@@ -38,6 +38,8 @@ class Health:
         self._ceiling_until = 0.0
         self._answered = False
         self._booked_until = 0.0
+        self._was_found_down: bool | None = None
+        """At the start, and not tried since. Whoever paused it may be gone, and nobody else would end the pause."""
 
     @property
     def is_down(self) -> bool:
@@ -46,7 +48,8 @@ class Health:
     @property
     def needs_check(self) -> bool:
         """No message has probed it for longer than any pause lasts."""
-        return self._failures > 0 and time.time() > max(self._failed_at + LONGEST_PAUSE + 1, self._hold_until)
+        in_doubt = self._failures > 0 or bool(self._was_found_down)
+        return in_doubt and time.time() > max(self._failed_at + LONGEST_PAUSE + 1, self._hold_until)
 
     def calls_allowed(self, urgent: bool) -> int:
         now = time.time()
@@ -62,6 +65,7 @@ class Health:
 
     def observe(self, outcome: Outcome, other_calls: int) -> None:
         """`other_calls` are those that have not failed so far."""
+        self._was_found_down = False
         if not self.is_trouble(outcome):
             if self._failures:
                 logger.info("Provider %s works again", self._configured.name)
@@ -85,7 +89,10 @@ class Health:
         self._state.filter(down_since=None).update(down_since=timezone.now())
 
     def synchronise(self) -> None:
-        if state := self._state.first():
+        state = self._state.first()
+        if self._was_found_down is None:
+            self._was_found_down = bool(state and state.down_since)
+        if state:
             self._hold_until = max(self._hold_until, state.hold_until)
             if state.down_since and self._answered and not self.is_down:
                 self._state.update(down_since=None, trouble="")

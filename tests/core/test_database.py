@@ -58,8 +58,8 @@ def test_a_prepared_statement_reports_a_lost_connection_and_works_on_the_next(tr
     assert sorted(Lease.objects.values_list("name", flat=True)) == ["a", "c"]
 
 
-def test_a_connection_does_not_keep_the_text_of_past_queries(db):
-    database.prepared("SELECT 1")
+def test_a_connection_keeps_its_prepared_statements_and_not_the_text_of_other_queries(db):
+    database.prepared("SELECT 17")
     tracemalloc.start()
     for number in range(20):
         Lease.objects.filter(name=f"{number}{'x' * 2**20}").exists()
@@ -67,3 +67,4 @@ def test_a_connection_does_not_keep_the_text_of_past_queries(db):
     tracemalloc.stop()
 
     assert kept < 10 * 2**20
+    assert ("SELECT 17",) in database.query("SELECT statement FROM pg_prepared_statements")

@@ -8,7 +8,7 @@ import pytest
 from channels.contract import Retry, Unknown
 from notifications import ledger
 from notifications.dispatch import health, outcomes
-from notifications.models import Delivery
+from notifications.models import Delivery, ProviderState
 from tests.support.api import ANA, people
 from tests.support.twilio import TwilioStandIn
 from tests.support.waiting import until
@@ -59,6 +59,19 @@ def test_an_outage_is_probed_with_one_message_at_a_time_and_the_rest_say_why_the
     mailbox.start()
     assert api.finished(id_) == {"sent": 200}
     assert len(mailbox.recipients) == 200
+
+
+def test_a_provider_that_came_back_while_no_worker_ran_is_not_shown_as_down(api, mailbox, workers):
+    mailbox.stop()
+    id_ = api.send("news")
+    until(lambda: ProviderState.objects.exclude(down_since=None).exists())
+    workers.stop()
+    api.ok("POST", f"notifications/{id_}/cancel")
+    mailbox.start()
+
+    workers.start()
+
+    until(lambda: not ProviderState.objects.exclude(down_since=None).exists(), 10)
 
 
 def test_our_own_bad_credentials_cost_no_message(api, twilio):
