@@ -73,11 +73,13 @@ class _Worker:
         # Imported by name, since what comes after the first needs the apps that it loads.
         application = import_module("config.wsgi").application
         self._bridge = import_module("config.bridge").Bridge(application)
+        roles = import_module("config.roles")
+        roles.tune_database_sessions()
         self._stop = threading.Event()
         import_module("core.live_settings.listening").start(threading.Event())
         import_module("core.background").start("live inbox", import_module("inbox.live.hub").hub.run, self._stop)
         import_module(settings.ROOT_URLCONF)
-        import_module("config.roles").quieten_collector()
+        roles.quieten_collector()
 
     def __call__(self, scope: Any, protocol: Any) -> None:
         self._bridge(scope, protocol)
