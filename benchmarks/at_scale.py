@@ -7,15 +7,12 @@ import subprocess
 import time
 from pathlib import Path
 
-import requests
-
 from benchmarks import costs, workload
 from benchmarks.from_kafka import RECORDS, mails_a_second
 from tests.support.issuer import Issuer
 
 TABLES = ["notifications_notification", "notifications_delivery", "inbox_inboxmessage"]
 MESSAGES_EACH = 50
-PASSWORD = "only for a benchmark"
 
 # Ids from an hour ago, in order, as real ones are.
 _OLD = """FROM generate_series(1, {count}) AS n,
@@ -60,16 +57,12 @@ def memory(lab):
 
 
 def _rates(lab, count):
-    with Issuer() as issuer, lab.site(DJANGO_SUPERUSER_PASSWORD=PASSWORD, **issuer.env) as site:
+    with Issuer() as issuer, lab.site(**issuer.env) as site:
         _fill(site, count)
-        site.run("createsuperuser", "--no-input", "--username=operator", "--email=operator@example.test")
         site.start("web")
         [(id_,)] = site.query("SELECT id FROM notifications_notification ORDER BY id LIMIT 1")
         citizen = {"Authorization": f"Bearer {issuer.token('p1')}"}
-        with requests.Session() as session:
-            session.get(f"{site.url}/admin/login/")
-            form = {"username": "operator", "password": PASSWORD, "csrfmiddlewaretoken": session.cookies["csrftoken"]}
-            session.post(f"{site.url}/admin/login/", form, allow_redirects=False)
+        with site.sign_in() as session:
             rates = {
                 name: _pages_a_second(session, site.url + path, headers)
                 for name, path, headers in (
