@@ -1,6 +1,5 @@
 """Finding notifications and deliveries by what an operator or a caller knows. Every filter here has an index."""
 
-import contextlib
 from collections.abc import Mapping
 from datetime import datetime
 
@@ -9,17 +8,13 @@ from django.db.models.expressions import RawSQL
 
 from core import database
 from core.ids import first_id_at
-from core.vocabulary import Channel
 from notifications.models import HAS_SHORT_ADDRESS, Delivery, Notification
-from recipients.addresses import normalise
+from recipients.addresses import stored_forms
 
 
 def to_recipient(text: str) -> Q:
     """Matches deliveries by the recipient's id, or by an address however it is typed."""
-    addresses = {text}
-    for channel in (Channel.EMAIL, Channel.SMS, Channel.DIIA):
-        with contextlib.suppress(ValueError):
-            addresses.add(normalise(channel, text))
+    addresses = {text, *stored_forms(text)}
     return Q(recipient__gt="", recipient=text) | (HAS_SHORT_ADDRESS & Q(address__in=addresses))
 
 
